@@ -1,0 +1,1 @@
+"""Batch analytics and regression gates for AI agents' trace archives."""

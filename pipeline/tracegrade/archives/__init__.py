@@ -1,0 +1,1 @@
+"""Finding input files and unwrapping every container into one stream of records."""

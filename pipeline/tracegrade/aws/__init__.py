@@ -1,0 +1,1 @@
+"""CloudWatch in, CloudWatch out, continuous scoring and driving a live agent."""

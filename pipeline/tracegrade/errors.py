@@ -1,0 +1,41 @@
+"""Errors that users see. Each message names the cause and the fix, and each class has its exit code."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class TracegradeError(Exception):
+    """The tool or a service failed."""
+
+    exit_code = 4
+
+
+class UsageError(TracegradeError):
+    """Wrong usage or settings."""
+
+    exit_code = 2
+
+
+class NoVerdictError(TracegradeError):
+    """There is nothing to judge, or the runs cannot be compared."""
+
+    exit_code = 3
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error about a misspelt name, or nothing if no name is close."""
+    by_folded = {name.casefold(): name for name in known}
+    close = get_close_matches(typed.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that only an optional extra installs."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"{error.name} is not installed. In tracegrade's checkout, run: pip install '.[{extra}]'"
+        ) from error

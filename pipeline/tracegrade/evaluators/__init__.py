@@ -1,0 +1,1 @@
+"""Scoring sessions, turns and tool calls, and summing the scores up."""

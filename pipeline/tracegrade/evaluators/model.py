@@ -1,0 +1,30 @@
+"""What every evaluator is, whatever computes its scores."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Level = Literal["session", "trace", "tool_call"]
+Kind = Literal["check", "metric", "trajectory", "judge", "custom", "imported"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluator:
+    """A row of the `evaluators` table."""
+
+    id: str
+    level: Level
+    kind: Kind
+    version: str
+    description: str
+    judge: str | None = None
+    low: float | None = 0.0
+    high: float | None = 1.0
+    lower_is_better: bool = False
+    gates: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlEvaluator(Evaluator):
+    """Scores in columns: its query gives one row per target, with columns of `scores`."""
+
+    query: str

@@ -1,0 +1,1 @@
+"""From records to spans, calls, turns and sessions."""

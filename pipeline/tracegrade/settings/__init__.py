@@ -1,0 +1,120 @@
+"""tracegrade.toml, and the options that override it."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypedDict
+
+from pydantic import Field, ValidationError
+
+from tracegrade.errors import UsageError, suggestion
+from tracegrade.settings.aws import AwsSettings
+from tracegrade.settings.gate import GateSettings
+from tracegrade.settings.judge import CustomEvaluator, JudgeSettings
+from tracegrade.settings.load import LoadSettings, Price
+from tracegrade.settings.report import ReportSettings
+from tracegrade.settings.scoring import ScoringSettings
+from tracegrade.settings.section import Section, SettingPath
+
+SETTINGS_FILE = Path("tracegrade.toml")
+
+
+class Settings(Section):
+    store: SettingPath = Field(Path(".tracegrade"), description="The store's folder. `$TRACEGRADE_STORE` overrides it.")
+    load: LoadSettings = Field(default_factory=LoadSettings)
+    prices: dict[str, Price] = Field({}, description="Prices by model name, in place of the bundled ones.")
+    scoring: ScoringSettings = Field(default_factory=ScoringSettings)
+    judge: JudgeSettings = Field(default_factory=JudgeSettings)
+    evaluators: dict[str, CustomEvaluator] = Field({}, description="Your own evaluators, by name.")
+    gate: GateSettings = Field(default_factory=GateSettings)
+    report: ReportSettings = Field(default_factory=ReportSettings)
+    aws: AwsSettings = Field(default_factory=AwsSettings)
+
+
+class Options(TypedDict, total=False):
+    """Keyword arguments of the Python API. Each is a command-line flag, and wins over the settings file."""
+
+    config: str | Path | Settings | None
+    store: str | Path | None
+    scopes: Sequence[str] | None
+    services: Sequence[str] | None
+    sessions: Sequence[str] | None
+    since: str | datetime | None
+    until: str | datetime | None
+    memory: str | int | None
+    engine: str | None
+    references: str | Path | None
+    evaluators: Sequence[str] | None
+    minimums: Mapping[str, float] | None
+    judge: str | None
+    max_cost: float | None
+    max_calls: int | None
+    sample: str | float | None
+    gate: Sequence[str] | None
+    strict: bool | None
+    by: Sequence[str] | None
+    reports: str | Path | None
+    content: bool | None
+
+
+_PLACES = {
+    **{name: ("load", name) for name in ("scopes", "services", "sessions", "since", "until", "memory", "engine")},
+    **{name: ("scoring", name) for name in ("references", "evaluators", "minimums")},
+    **{name: ("judge", name) for name in ("max_cost", "max_calls", "sample")},
+    "judge": ("judge", "model"),
+    "gate": ("gate", "evaluators"),
+    "strict": ("gate", "strict"),
+    "by": ("gate", "by"),
+    "reports": ("report", "folder"),
+    "content": ("report", "content"),
+}
+
+
+def load_settings(options: Options) -> Settings:
+    """The settings file (or ready-made settings) under `config`, with the other options laid over it."""
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    config, store = given.pop("config", None), given.pop("store", None)
+    if isinstance(config, Settings):
+        values = config.model_dump(exclude_unset=True, by_alias=True)
+    else:
+        values = _read_file(Path(config) if config else None).model_dump(exclude_unset=True, by_alias=True)
+        store = store or os.environ.get("TRACEGRADE_STORE")
+    if store:
+        values["store"] = store
+    for name, value in given.items():
+        if name not in _PLACES:
+            raise UsageError(f"unknown option {name!r}.{suggestion(name, _PLACES)}")
+        section, key = _PLACES[name]
+        table = values.setdefault(section, {})
+        table[key] = table.get(key, {}) | dict(value) if isinstance(value, Mapping) else value
+    return _validated(values, "an option is wrong")
+
+
+def _read_file(path: Path | None) -> Settings:
+    if path is None and not SETTINGS_FILE.exists():
+        return Settings()
+    path = path or SETTINGS_FILE
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"cannot read the settings in {path}: {error}") from error
+    return _validated(values, f"{path} is wrong", folder=path.parent)
+
+
+def _validated(values: dict[str, Any], heading: str, folder: Path = Path()) -> Settings:
+    try:
+        return Settings.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        raise UsageError(f"{heading}:\n{describe_faults(error)}") from error
+
+
+def describe_faults(error: ValidationError) -> str:
+    """One indented line for each fault, with its place."""
+    return "\n".join(
+        "  " + ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
+        for fault in error.errors()
+    )

@@ -1,0 +1,40 @@
+"""How much of the machine tracegrade may use."""
+
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+DEFAULT_MEMORY = 1536 * 2**20
+
+
+def open_duckdb(spill_folder: Path, memory: int | None = None, threads: int | None = None) -> duckdb.DuckDBPyConnection:
+    """An in-memory database that never downloads anything and spills to the folder given."""
+    config: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "temp_directory": str(spill_folder),
+    }
+    if memory:
+        config["memory_limit"] = f"{memory}B"
+    if threads:
+        config["threads"] = threads
+    connection = duckdb.connect(config=config)
+    connection.execute("set enable_progress_bar = false")
+    return connection
+
+
+@cache
+def _duckdb_defaults() -> tuple[int, int]:
+    """Cores and bytes. DuckDB reads a container's limits, which `os.cpu_count` does not."""
+    with duckdb.connect() as connection:
+        query = "select current_setting('threads'), parse_formatted_bytes(current_setting('memory_limit'))"
+        ((cores, memory),) = connection.execute(query).fetchall()
+    return cores, memory
+
+
+def usable_cores() -> int:
+    return _duckdb_defaults()[0]
+
+
+def usable_memory(setting: int | None) -> int:
+    return setting or min(DEFAULT_MEMORY, _duckdb_defaults()[1])

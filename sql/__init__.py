@@ -1,0 +1,1 @@
+"""The SQL that ships with tracegrade: table descriptions, macros, transforms, views and named queries."""
