@@ -1,0 +1,44 @@
+-- One part of a message, of any shape, as text, a call or a result. `p` is `part_fields(part)`.
+-- Reasoning, images and unknown parts have no kind.
+create macro decode_part(part, p) as
+case
+    when starts_with(part, '"') then message_part('text', part ->> '$')
+    -- Bedrock Converse
+    when p.tooluse is not null then message_part('call', p.tooluse.input, p.tooluse.tooluseid, p.tooluse.name)
+    when p.toolresult is not null
+        then message_part('result', p.toolresult.content, p.toolresult.tooluseid, null, p.toolresult.status = 'error')
+    -- Gemini
+    when p.function_call is not null
+        then message_part('call', p.function_call.args, p.function_call.id, p.function_call.name)
+    when p.function_response is not null
+        then message_part('result', p.function_response.response, p.function_response.id, p.function_response.name)
+    -- Chat Completions
+    when p.function is not null then message_part('call', p.function.arguments, p.id, p.function.name)
+    -- OTel, Anthropic, Responses, Vercel, LangChain and LlamaIndex name the type.
+    when p.type in ('tool_call_response', 'tool_result', 'tool-result', 'function_call_output', 'toolResultBlock')
+        then message_part(
+            'result',
+            coalesce(p.response, p.result, p.output, p.content),
+            coalesce(p.call_id, p.toolcallid, p.tooluseid, p.tool_use_id, p.id),
+            coalesce(p.name, p.toolname),
+            p.is_error or p.status = 'error'
+        )
+    when
+        coalesce(p.type, p.block_type) in ('tool_call', 'tool_use', 'tool-call', 'function_call', 'toolUseBlock')
+        or p.toolname is not null or (p.name is not null and p.args is not null)
+        then message_part(
+            'call',
+            coalesce(p.arguments, p.input, p.args, p.tool_kwargs),
+            coalesce(p.call_id, p.toolcallid, p.tooluseid, p.tool_call_id, p.id),
+            coalesce(p.name, p.toolname, p.tool_name)
+        )
+    when p.type = 'cut' then message_part('cut', null)
+    when p.thought then message_part(null, null)
+    when coalesce(p.type, p.block_type) in ('text', 'input_text', 'output_text', 'textBlock', 'refusal')
+        then message_part('text', coalesce(p.text, json_text(p.content), p.refusal))
+    -- Converse and Gemini text has no type. An object with more in it than text is someone's own JSON.
+    when p.text is not null and coalesce(p.type, p.block_type) is null
+        and (len(json_keys(part)) = 1 or json_exists(part, 'thought') or json_exists(part, 'thought_signature'))
+        then message_part('text', p.text)
+    else message_part(null, null)
+end;

@@ -1,0 +1,45 @@
+-- role_rules: the part that a span plays. The first row whose three patterns all match wins; with none it is `other`.
+-- Markers are the identifying attributes, as stage/fields.sql writes them. Besides the roles that users see:
+--   chain  the agent, if no other agent encloses it
+--   step   holds messages, which are read only when the trace has no model spans
+create temp table role_rules as
+select
+    *,
+    row_number() over () as priority
+from (
+    values
+    -- Spans that look like a part and are not.
+    ('.*', 'mcp', '.*', 'other'),
+    ('google-adk', '.*', 'execute_tool \(merged.*', 'other'),
+    ('llamaindex', 'oi=llm', '.*\._prepare_chat_with_tools', 'other'),
+    ('openai-agents', 'oi=tool', 'handoff( to .*)?', 'handoff'),
+    ('.*', 'op=(agent_)?handoff|tl=handoff', '.*', 'handoff'),
+    ('.*', 'op=(create_agent|embeddings|retrieval)|request=(embedding|rerank)', '.*', 'other'),
+    ('langgraph', 'oi=(chain|agent) .*graph_node', '.*', 'other'),
+    -- Frameworks' own spellings.
+    ('langgraph', 'oi=agent', '.*', 'chain'),
+    ('langgraph', 'op=execute_tool', '.*', 'tool'),
+    ('llamaindex', 'tl=task .*tool_name', '.*', 'tool'),
+    ('llamaindex', 'tl=task', '.*Tool\.task', 'tool'),
+    ('llamaindex', 'tl=task', 'run\.task', 'chain'),
+    ('llamaindex', 'op=chat|request=chat', '.*', 'model'),
+    ('llamaindex', 'tl=task', '.*Agent.*\.task', 'step'),
+    ('.*', 'adk_request', 'call_llm', 'model'),
+    ('.*', 'ai=ai\.(generate|stream)(text|object)\.do\w+', '.*', 'model'),
+    ('.*', 'ai=ai\.(generate|stream)(text|object)', '.*', 'agent'),
+    ('.*', 'ai=ai\.toolcall', '.*', 'tool'),
+    ('pydantic-ai', '.*', 'agent run', 'agent'),
+    ('pydantic-ai', 'tool_name', 'running tool.*', 'tool'),
+    ('strands', 'op=invoke_(swarm|graph)', '.*', 'agent'),
+    -- The conventions. Where a span carries both, OpenInference decides.
+    ('.*', 'oi=agent', '.*', 'agent'),
+    ('.*', 'oi=llm', '.*', 'model'),
+    ('.*', 'oi=tool', '.*', 'tool'),
+    ('.*', 'oi=chain', '.*', 'chain'),
+    ('.*', 'oi=\w+', '.*', 'other'),
+    ('.*', 'op=invoke_(agent|workflow)', '.*', 'agent'),
+    ('.*', 'op=(chat|generate_content|text_completion|chat\.(streaming_)?completions)', '.*', 'model'),
+    ('.*', 'op=execute_tool|tl=tool', '.*', 'tool'),
+    ('.*', 'request=(chat|completion)', '.*', 'model'),
+    ('.*', 'tl=(workflow|agent)', '.*', 'agent')
+) as rules (framework_pattern, marker_pattern, name_pattern, role);

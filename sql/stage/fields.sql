@@ -1,0 +1,135 @@
+-- fields: one row per entry of a chunk, with what is needed to place and classify it. Content stays in the record.
+with parsed as (
+    select
+        file,
+        position,
+        record_id,
+        record,
+        try(from_json(record, '{
+            "traceId": "varchar", "spanId": "varchar", "parentSpanId": "varchar", "name": "varchar",
+            "startTimeUnixNano": "bigint", "endTimeUnixNano": "bigint", "durationNano": "bigint",
+            "timeUnixNano": "bigint", "observedTimeUnixNano": "bigint", "eventName": "varchar",
+            "droppedAttributesCount": "integer", "droppedEventsCount": "integer", "service.name": "varchar",
+            "scope": {"name": "varchar"},
+            "status": {"code": "varchar", "message": "varchar"},
+            "resource": {"attributes": {"service.name": "varchar", "aws.log.group.names": "varchar"}},
+            "body": {"input": {"present": "boolean"}, "output": {"present": "boolean"}},
+            "resource_arn": "varchar", "schemaType": "varchar",
+            "attributes": {
+                "session.id": "varchar", "gen_ai.conversation.id": "varchar", "event.name": "varchar",
+                "gen_ai.operation.name": "varchar", "openinference.span.kind": "varchar",
+                "traceloop.span.kind": "varchar", "llm.request.type": "varchar", "ai.operationId": "varchar",
+                "mcp.method.name": "varchar", "gcp.vertex.agent.event_id": "varchar", "metadata": "varchar",
+                "agentcore.invocation.user_prompt": "varchar", "agentcore.invocation.agent_response": "varchar",
+                "gen_ai.tool.name": "varchar", "tool.name": "varchar", "ai.toolCall.name": "varchar",
+                "gen_ai.agent.name": "varchar", "agent.name": "varchar", "traceloop.entity.name": "varchar",
+                "gen_ai.response.model": "varchar", "gen_ai.request.model": "varchar", "llm.model_name": "varchar",
+                "gen_ai.provider.name": "varchar", "gen_ai.system": "varchar", "llm.provider": "varchar",
+                "gen_ai.usage.input_tokens": "bigint", "gen_ai.usage.prompt_tokens": "bigint",
+                "gen_ai.usage.output_tokens": "bigint", "gen_ai.usage.completion_tokens": "bigint",
+                "llm.token_count.prompt": "bigint", "llm.token_count.completion": "bigint",
+                "ai.usage.inputTokens": "bigint", "ai.usage.promptTokens": "bigint",
+                "ai.usage.outputTokens": "bigint", "ai.usage.completionTokens": "bigint",
+                "gen_ai.usage.total_tokens": "bigint", "llm.token_count.total": "bigint",
+                "gen_ai.usage.cache_read.input_tokens": "bigint", "gen_ai.usage.cache_read_input_tokens": "bigint",
+                "llm.token_count.prompt_details.cache_read": "bigint", "ai.usage.cachedInputTokens": "bigint",
+                "gen_ai.usage.cache_creation.input_tokens": "bigint",
+                "gen_ai.usage.cache_creation_input_tokens": "bigint",
+                "gen_ai.usage.cache_write_input_tokens": "bigint",
+                "llm.token_count.prompt_details.cache_write": "bigint",
+                "gen_ai.tool.status": "varchar", "tool.status": "varchar", "error.type": "varchar",
+                "gen_ai.evaluation.name": "varchar"
+            }
+        }')) as r
+    from chunk
+),
+
+named as (
+    select
+        *,
+        r.attributes as a,
+        hex_id(r.traceid, 32) as trace_id,
+        hex_id(r.spanid, 16) as span_id,
+        coalesce(nullif(r.eventname, ''), r.attributes."event.name") as event_name
+    from parsed
+)
+
+select
+    file,
+    position,
+    record_id,
+    strlen(record) as bytes,
+    hash(record) as digest,
+    case
+        when r is null then 'broken'
+        when 'gen_ai.evaluation.result' in (r.name, event_name) and a."gen_ai.evaluation.name" is not null
+            then 'result'
+        when r.starttimeunixnano is not null and trace_id is not null and span_id is not null then 'span'
+        when r.starttimeunixnano is not null then 'span_without_id'
+        when r.schematype = 'ModelInvocationLog' then 'invocation_log'
+        when r.resource_arn is not null and r.traceid is null then 'runtime_log'
+        when trace_id is null or span_id is null then 'other'
+        when r.body.input is not null or r.body.output is not null or event_name = r.scope.name then 'content'
+        when starts_with(event_name, 'gen_ai.') then 'event'
+        when r.endtimeunixnano is not null then 'span_without_start'
+        else 'other'
+    end as kind,
+    -- An evaluation result of a whole session may name no trace.
+    coalesce(trace_id, 'session:' || a."session.id", 'none') as trace_id,
+    span_id,
+    hex_id(r.parentspanid, 16) as parent_span_id,
+    coalesce(event_name, r.name) as name,
+    nullif(r.scope.name, '') as scope,
+    coalesce(r.resource.attributes."service.name", r."service.name") as service,
+    r.resource.attributes."aws.log.group.names" as log_group,
+    coalesce(r.starttimeunixnano, nullif(r.timeunixnano, 0), r.observedtimeunixnano, 0) as start_ns,
+    coalesce(nullif(r.endtimeunixnano, 0), start_ns + r.durationnano, start_ns) as end_ns,
+    case
+        when upper(r.status.code) in ('2', 'ERROR', 'STATUS_CODE_ERROR') then 'ERROR'
+        when upper(r.status.code) in ('1', 'OK', 'STATUS_CODE_OK') then 'OK'
+        else 'UNSET'
+    end as status,
+    coalesce(nullif(r.status.message, ''), a."error.type") as error,
+    coalesce(a."gen_ai.tool.status", a."tool.status") = 'error' or a."error.type" is not null as is_flagged,
+    coalesce(r.droppedattributescount, 0) + coalesce(r.droppedeventscount, 0) > 0 as has_dropped,
+    nullif(a."session.id", '') as session_id,
+    nullif(a."gen_ai.conversation.id", '') as conversation_id,
+    coalesce(nullif(a."gen_ai.tool.name", ''), a."tool.name", a."ai.toolCall.name") as tool_name,
+    coalesce(a."gen_ai.agent.name", a."agent.name") as agent_name,
+    a."traceloop.entity.name" as entity_name,
+    lower(concat_ws(
+        ' ',
+        'oi=' || a."openinference.span.kind",
+        'op=' || a."gen_ai.operation.name",
+        'tl=' || a."traceloop.span.kind",
+        'request=' || a."llm.request.type",
+        'ai=' || a."ai.operationId",
+        if(tool_name is not null, 'tool_name', null),
+        if(a."mcp.method.name" is not null, 'mcp', null),
+        if(a."gcp.vertex.agent.event_id" is not null or r.scope.name = 'gcp.vertex.agent', 'adk_request', null),
+        if(contains(a.metadata, '"langgraph_node"'), 'graph_node', null),
+        if(coalesce(a."agentcore.invocation.user_prompt", a."agentcore.invocation.agent_response") <> '', 'invocation', null)
+    )) as markers,
+    list_filter(
+        [a."gen_ai.response.model", a."llm.model_name", a."gen_ai.request.model"],
+        lambda model: model not in ('', 'null', 'None', 'unknown', '<synthetic>')
+    )[1] as model,
+    coalesce(a."llm.provider", a."gen_ai.provider.name", a."gen_ai.system") as provider,
+    coalesce(
+        a."gen_ai.usage.input_tokens", a."gen_ai.usage.prompt_tokens", a."llm.token_count.prompt",
+        a."ai.usage.inputTokens", a."ai.usage.promptTokens"
+    ) as input_tokens,
+    coalesce(
+        a."gen_ai.usage.output_tokens", a."gen_ai.usage.completion_tokens", a."llm.token_count.completion",
+        a."ai.usage.outputTokens", a."ai.usage.completionTokens"
+    ) as output_tokens,
+    coalesce(a."gen_ai.usage.total_tokens", a."llm.token_count.total") as total_tokens,
+    coalesce(
+        a."gen_ai.usage.cache_read.input_tokens", a."gen_ai.usage.cache_read_input_tokens",
+        a."llm.token_count.prompt_details.cache_read", a."ai.usage.cachedInputTokens"
+    ) as cache_read_tokens,
+    coalesce(
+        a."gen_ai.usage.cache_creation.input_tokens", a."gen_ai.usage.cache_creation_input_tokens",
+        a."gen_ai.usage.cache_write_input_tokens", a."llm.token_count.prompt_details.cache_write"
+    ) as cache_write_tokens
+from named;
