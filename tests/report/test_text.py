@@ -1,0 +1,71 @@
+import pytest
+
+from tracegrade.report import text
+
+SECRET = "Zq7MarkerSecret9Xw2Lp4Rt6Yv8Bn0Km"
+
+
+@pytest.mark.parametrize(
+    ("given", "masked"),
+    [
+        ("id AKIAIOSFODNN7EXAMPLE.", "id [masked]."),
+        ("and wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY too", "and [masked] too"),
+        (f"Authorization: Bearer {SECRET}", "Authorization: Bearer [masked]"),
+        ("Authorization: Basic dXNlcjpwYXNz", "Authorization: Basic [masked]"),
+        (rf"line\nsk-proj-{SECRET}", r"line\n[masked]"),
+        (f"ghp_{SECRET}", "[masked]"),
+        ("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl", "[masked]"),
+        ('{"password": "two \\" words", "n": 1}', '{"password": "[masked]", "n": 1}'),
+        (r"{\"api_key\": \"abc\", \"n\": 1}", r"{\"api_key\": \"[masked]\", \"n\": 1}"),
+        ("Tool(api_key='abc', n=1)", "Tool(api_key='[masked]', n=1)"),
+        (f"AWS_SECRET_ACCESS_KEY={SECRET} next", "AWS_SECRET_ACCESS_KEY=[masked] next"),
+        ("postgres://app:p@ss@db.example/x", "postgres://app:[masked]@db.example/x"),
+        ("https://x.example/?X-Amz-Signature=0a1b2c3d&n=1", "https://x.example/?X-Amz-Signature=[masked]&n=1"),
+        ("a -----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY----- b", "a [masked] b"),
+        ("-----BEGIN PRIVATE KEY-----\nMIIE, and cut here", "[masked]"),
+    ],
+)
+def test_credentials_are_masked_and_their_surroundings_kept(given, masked):
+    assert text.mask_credentials(given) == masked
+    assert text.mask_credentials(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "ordinary",
+    [
+        "risk-assessment-for-a-new-customer-0c6f8a52-6d3e-4c1b-9a55-2f0f3c7d9e11",
+        "commit da39a3ee5e6b4b0d3255bfef95601890afd80709",
+        '{"max_tokens": 4096, "next_token": null}',
+        "the bearer presented a cheque",
+        "hf_search_models_by_task_and_library_name",
+        "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "https://example.com:8443/a@b",
+        "주문 번호를 알려 주세요",
+    ],
+)
+def test_ordinary_text_is_not_masked(ordinary):
+    assert text.mask_credentials(ordinary) == ordinary
+
+
+def test_control_characters_are_spelt_out():
+    assert text.terminal_safe("a\x1b[2J\u202eb\r\n\tc\r\x9b") == "a\\x1b[2J\\u202eb\n\tc\\r\\x9b"
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "  =1"])
+def test_formulas_are_quoted(cell):
+    assert text.spreadsheet_safe(cell) == f"'{cell}"
+    assert text.spreadsheet_safe(f"a{cell}") == f"a{cell}"
+
+
+def test_rounding_never_makes_a_score_perfect_or_nil():
+    assert [text.format_score(v) for v in (1, 0.99996, 0.00004, 0.5, -0.0, None)] == [
+        "1.000", "0.99996", "0.00004", "0.500", "0.000", "unknown",
+    ]  # fmt: skip
+    assert [text.format_percent(v) for v in (1, 0.9999, 0.0001, 0.25, 0)] == ["100%", "99.99%", "0.01%", "25%", "0%"]
+
+
+def test_units():
+    assert [text.format_duration(v) for v in (12.34, 1500, 180_000)] == ["12.3 ms", "1.5 s", "3 min"]
+    assert [text.format_cost(v) for v in (0, 0.00123, 1234.5, -0.02)] == ["$0.00", "$0.00123", "$1,234.50", "-$0.02"]
+    assert [text.format_number(v) for v in (99.96, 10, 12345.6)] == ["100", "10", "12,346"]
+    assert text.format_interval("Builtin.Correctness", -0.1, 0.2, signed=True) == "-0.100 to +0.200"
