@@ -1,0 +1,66 @@
+"""Frames of entries, and the accounts of the files that they come from."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+
+from tracegrade.archives.model import PLACES_KEPT, FileAccount
+
+ENTRY = pl.Schema({"file": pl.Int32, "position": pl.Int64, "record": pl.String})
+RECORD = pl.col("record")
+NOT_TEXT = "binary data, or text that is not UTF-8"
+# Readers name a file by its outermost layer. These say so little that the wrapper inside names it instead.
+_VAGUE_CONTAINERS = ("json-lines", "json")
+
+
+def entries(file: int, first_position: int, texts: Sequence[str] | pl.Series) -> pl.DataFrame:
+    return pl.DataFrame({"record": pl.Series(texts, dtype=pl.String)}).select(
+        pl.lit(file, pl.Int32).alias("file"), (pl.int_range(pl.len()) + first_position).alias("position"), RECORD
+    )
+
+
+def gathered(frames: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
+    """The same rows in frames of about `size` bytes, without copying any text."""
+    held: list[pl.DataFrame] = []
+    held_bytes = 0
+    for frame in frames:
+        lengths = frame["record"].str.len_bytes().fill_null(0).cast(pl.Int64) + 32
+        parts = [frame]
+        if (total := int(lengths.sum())) > size:
+            runs = (lengths.cum_sum() // size).rle().struct.field("len")
+            parts = [frame.slice(end - count, count) for end, count in zip(runs.cum_sum(), runs, strict=True)]
+        for part in parts if total else ():
+            held.append(part)
+            if (held_bytes := held_bytes + total // len(parts)) >= size * 0.75:
+                yield pl.concat(held, rechunk=True)
+                held, held_bytes = [], 0
+    if held:
+        yield pl.concat(held, rechunk=True)
+
+
+class Ledger:
+    """Books whole frames of entries to their files."""
+
+    def __init__(self, accounts: Sequence[FileAccount]) -> None:
+        self.accounts = accounts
+        # Each file's last line, if no line break follows it: when that is broken, the file was cut.
+        self.open_ends: dict[int, int] = {}
+
+    def skip(self, frame: pl.DataFrame) -> None:
+        for file, count in frame["file"].value_counts().iter_rows() if frame.height else ():
+            self.accounts[file].skipped += count
+
+    def reject(self, frame: pl.DataFrame, cause: str) -> None:
+        if frame.height:
+            places = frame.group_by("file").agg(pl.col("position").head(PLACES_KEPT), pl.len())
+            for file, positions, count in places.iter_rows():
+                for position in positions:
+                    self.accounts[file].reject(position, cause)
+                self.accounts[file].rejected += count - len(positions)
+
+    def name(self, frame: pl.DataFrame) -> None:
+        """Name files after the first `container` that the frame gives for them."""
+        named = frame.select("file", "container").drop_nulls().unique("file", keep="first")
+        for file, container in named.iter_rows():
+            if self.accounts[file].container in _VAGUE_CONTAINERS:
+                self.accounts[file].container = container

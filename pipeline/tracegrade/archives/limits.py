@@ -1,0 +1,13 @@
+"""What the readers refuse. Each limit is far above real telemetry: CloudWatch itself stops at 1 MB a record."""
+
+MIB = 2**20
+MAX_RECORD_BYTES = 16 * MIB
+MAX_NESTING = 500
+MAX_WRAPPERS = 16
+MAX_COMPRESSION_LAYERS = 4
+# A file may inflate to whichever of these two is larger.
+MAX_INFLATION = 500
+FREE_INFLATED_BYTES = 256 * MIB
+
+TOO_LONG = f"a record is longer than the limit of {MAX_RECORD_BYTES // MIB} MiB"
+TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"

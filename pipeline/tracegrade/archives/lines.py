@@ -1,0 +1,212 @@
+"""Text as lines: export tasks, `aws logs tail`, JSON lines, and JSON objects end to end."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tracegrade.archives.documents import BrokenDocument, is_too_deep, split_documents
+from tracegrade.archives.ledger import NOT_TEXT, RECORD, Ledger, entries
+from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, TOO_DEEP, TOO_LONG
+from tracegrade.archives.streams import Chunks
+
+TIMESTAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+)?"
+# An export task writes the time before a message, and `aws logs tail` the stream's name too.
+_PREFIX = rf"\x{{feff}}?(?:{TIMESTAMP} (?:[^ {{\[][^ ]* )?)?"
+_BATCH_BYTES = 4 * MIB
+_SCAN_BYTES = MIB // 4
+# In valid JSON a quote after these brackets would end a string, and no letter could follow it.
+_SEAM = re.compile(rb'\}\{"[\w@]')
+_STARTS_A_KEY = np.array([bool(_SEAM.match(b'}{"' + bytes([byte]))) for byte in range(256)])
+_NESTING_STRIDE = 61
+
+
+class LineReader:
+    """Collects text from any number of files, and splits it into lines a batch at a time."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._parts: list[bytes | memoryview] = []
+        self._size = 0
+        self._files: list[tuple[int, int, bool]] = []  # File, where its text starts, whether objects may abut.
+        self._unterminated: list[int] = []
+        self._lines_read = np.zeros(len(ledger.accounts), np.int64)
+        self._unclosed = entries(0, 1, [])
+
+    def read(self, file: int, chunks: Chunks, *, has_seams: bool) -> Iterator[pl.DataFrame]:
+        tail: list[bytes] = []
+        tail_size = 0
+        while (chunk := next(chunks, None)) is not None:
+            end = chunk.rfind(b"\n") + 1
+            if not end and has_seams and (seam := chunk.rfind(b'}{"')) >= 0 and _SEAM.match(chunk, seam):
+                end = seam + 1
+            if end:
+                self._add(file, [*tail, memoryview(chunk)[:end]], has_seams)
+                tail, tail_size = [], 0
+            tail.append(chunk[end:])
+            if (tail_size := tail_size + len(chunk) - end) > MAX_RECORD_BYTES:
+                yield from self.flush()
+                yield from self._long_line(file, tail, chunks)
+                tail_size = 0
+                if tail and b"\n" in tail[0]:
+                    whole, _, tail[0] = tail[0].rpartition(b"\n")
+                    self._add(file, [whole, b"\n"], has_seams)
+            if self._size >= _BATCH_BYTES:
+                yield from self.flush(is_last=False)
+        if any(tail):
+            self._add(file, [*tail, b"\n"], has_seams)
+            self._unterminated.append(file)
+
+    def _add(self, file: int, parts: list[bytes | memoryview], has_seams: bool) -> None:
+        if not self._files or self._files[-1][0] != file:
+            self._files.append((file, self._size, has_seams))
+        self._parts += parts
+        self._size += sum(map(len, parts))
+
+    def _long_line(self, file: int, tail: list[bytes], chunks: Chunks) -> Iterator[pl.DataFrame]:
+        """Read a line that is too long to hold as a document, leaving in `tail` what follows it."""
+
+        def line() -> Chunks:
+            while tail:
+                yield tail.pop(0)
+            for chunk in chunks:
+                before, found, after = chunk.partition(b"\n")
+                if found:
+                    tail.append(after)
+                yield before
+                if found:
+                    return
+
+        self._lines_read[file] += 1
+        position, account = int(self._lines_read[file]), self._ledger.accounts[file]
+        is_json = re.match(rb"(\xef\xbb\xbf)?\s*[{\[]", b"".join(tail[:2]))
+        rest, was_read = line(), False
+        try:
+            if not is_json:
+                raise BrokenDocument(TOO_LONG)
+            for frame in document_entries(file, rest, self._ledger, position):
+                was_read = True
+                yield frame
+        except BrokenDocument as error:
+            account.reject(position, str(error))
+            if was_read:
+                account.damaged(str(error))
+        for _ in rest:
+            pass
+
+    def flush(self, *, is_last: bool = True) -> Iterator[pl.DataFrame]:
+        """The lines collected so far. Unless `is_last`, an indented object that is still open waits for its end."""
+        lines = self._split() if self._size else self._unclosed.clear()
+        if self._unclosed.height or (lines["record"] == "{").any():
+            lines = self._join_indented(pl.concat([self._unclosed, lines]), is_last)
+        if lines.height:
+            yield lines
+
+    def _split(self) -> pl.DataFrame:
+        # Arrow's pool reuses its pages. Fresh ones from the system would cost as much as inflating.
+        buffer = pa.allocate_buffer(self._size)
+        view, at = memoryview(buffer).cast("B"), 0
+        for part in self._parts:
+            view[at : (at := at + len(part))] = part
+        data = np.frombuffer(buffer, np.uint8)
+        files, starts, has_seams = (np.array(column) for column in zip(*self._files, strict=True))
+        self._parts, self._files, self._size = [], [], 0
+
+        ends, seams = _line_ends(data, find_seams=bool(has_seams.any()))
+        seams = seams[has_seams[np.searchsorted(starts, seams, "right") - 1]]
+        offsets = np.concatenate([[0], np.union1d(ends, seams) if len(seams) else ends])
+        if offsets[-1] < len(data):
+            offsets = np.append(offsets, len(data))
+        first_lines = np.searchsorted(offsets, starts)
+        counts = np.diff(first_lines, append=len(offsets) - 1)
+        positions = np.arange(1, len(offsets)) + np.repeat(self._lines_read[files] - first_lines, counts)
+        self._lines_read[files] += counts
+        self._ledger.open_ends |= {file: int(self._lines_read[file]) for file in self._unterminated}
+        self._unterminated = []
+
+        texts = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), buffer])
+        lines = pl.DataFrame(
+            {"file": np.repeat(files, counts).astype(np.int32), "position": positions, "record": as_text(texts)}
+        )
+        if deep := [row for row in _maybe_deep(data, offsets) if is_too_deep(texts[row].as_py())]:
+            self._ledger.reject(lines[deep], TOO_DEEP)
+            lines = lines.filter(~pl.int_range(pl.len()).is_in(deep))
+        if lines["record"].has_nulls():
+            self._ledger.reject(lines.filter(RECORD.is_null()), NOT_TEXT)
+        prefix = RECORD.str.extract(rf"^({_PREFIX})(?:[{{\[]|\s*$)").str.len_chars().fill_null(0)
+        return lines.with_columns(RECORD.str.slice(prefix).str.strip_chars_end()).filter(RECORD != "")
+
+    def _join_indented(self, lines: pl.DataFrame, is_last: bool) -> pl.DataFrame:
+        """Make one entry of an object printed over many lines, as by `aws logs tail --format json`."""
+        is_inner = RECORD.str.starts_with(" ") | RECORD.str.starts_with("\t") | (RECORD == "}")
+        begins = ~is_inner | (RECORD.shift() == "}") | (pl.col("file") != pl.col("file").shift())
+        lines = lines.with_columns(begins=begins.fill_null(True)).with_columns(
+            entry=pl.col("begins").cum_sum(), is_object=pl.when("begins").then(RECORD == "{").forward_fill()
+        )
+        last = lines.filter(pl.col("entry") == pl.col("entry").last(), "is_object")
+        is_open = last.height and last["record"][-1] != "}" and last["record"].str.len_bytes().sum() < MAX_RECORD_BYTES
+        waiting = last.height if is_open and not is_last else 0
+        self._unclosed = lines.tail(waiting).select("file", "position", "record")
+        lines = lines.head(lines.height - waiting)
+        objects = lines.filter("is_object").group_by("entry", maintain_order=True)
+        joined = objects.agg(pl.col("file", "position").first(), RECORD.str.join("")).drop("entry")
+        return pl.concat([lines.filter(~pl.col("is_object")).select(joined.columns), joined])
+
+
+def document_entries(file: int, chunks: Chunks, ledger: Ledger, line: int | None = None) -> Iterator[pl.DataFrame]:
+    """Documents numbered from 1, or all given the one `line` that holds them. Raises BrokenDocument at the end."""
+    held: list[bytes] = []
+    size = count = 0
+
+    def frame() -> pl.DataFrame:
+        found = entries(file, count - len(held) + 1, as_text(pa.array(held, pa.large_binary())))
+        found = found.with_columns(position=pl.lit(line, pl.Int64)) if line else found
+        ledger.reject(found.filter(RECORD.is_null()), NOT_TEXT)
+        return found.filter(RECORD != "\ufeff")
+
+    try:
+        for document in split_documents(chunks):
+            held.append(document)
+            count += 1
+            if (size := size + len(document)) >= _BATCH_BYTES // 2:
+                yield frame()
+                held, size = [], 0
+    except BrokenDocument:
+        if held:
+            yield frame()
+        raise
+    yield frame()
+
+
+def as_text(values: pa.Array) -> pl.Series:
+    """Bytes as strings, and null for those that are not UTF-8."""
+    try:
+        return pl.Series(values).cast(pl.String)
+    except pl.exceptions.ComputeError:
+        texts = [(value, value.decode(errors="ignore")) for value in values.to_pylist()]
+        return pl.Series([text if len(text.encode()) == len(value) else None for value, text in texts], dtype=pl.String)
+
+
+def _line_ends(data: NDArray[np.uint8], *, find_seams: bool) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The offsets just after each line break, and those between two objects that abut."""
+    ends, seams = [], [np.empty(0, np.int64)]
+    for start in range(0, len(data), _SCAN_BYTES):
+        block = data[start : start + _SCAN_BYTES + 1]
+        ends.append(np.flatnonzero(block[:_SCAN_BYTES] == ord("\n")) + (start + 1))
+        if find_seams:
+            seams.append(np.flatnonzero((block[:-1] == ord("}")) & (block[1:] == ord("{"))) + (start + 1))
+    found = np.concatenate(seams)
+    found = found[found + 2 < len(data)]
+    return np.concatenate(ends), found[(data[found + 1] == ord('"')) & _STARTS_A_KEY[data[found + 2]]]
+
+
+def _maybe_deep(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> list[int]:
+    """The lines with a long run of brackets. Looking at one byte in sixty finds them at almost no cost."""
+    sampled = data[::_NESTING_STRIDE] | 0x20
+    run = (sampled == ord("{")) | (sampled == ord("}"))
+    for step in (1, 2, 3):
+        run = run[:-step] & run[step:]
+    return list(np.unique(np.searchsorted(offsets, np.flatnonzero(run) * _NESTING_STRIDE, "right") - 1).tolist())

@@ -1,0 +1,31 @@
+"""An input file, and the account of what reading it found."""
+
+from dataclasses import dataclass, field
+
+PLACES_KEPT = 5
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: str  # Absolute, or an s3:// address.
+    size: int
+    identity: str  # Changes whenever the content may have.
+
+
+@dataclass
+class FileAccount:
+    container: str = "empty"
+    skipped: int = 0
+    rejected: int = 0
+    rejected_at: list[str] = field(default_factory=list)
+    damage: str | None = None  # Why part of the file could not be read.
+    truncation: str | None = None  # Why the file holds less than the query that made it matched.
+
+    def reject(self, position: int, cause: str) -> None:
+        self.rejected += 1
+        if len(self.rejected_at) < PLACES_KEPT:
+            self.rejected_at.append(f"line {position}: {cause}")
+
+    def damaged(self, cause: str) -> None:
+        """Keep the first cause: later ones follow from it."""
+        self.damage = self.damage or cause

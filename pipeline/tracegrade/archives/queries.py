@@ -1,0 +1,35 @@
+"""Run the queries of sql/unwrap/ over frames of entries."""
+
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+
+from tracegrade.store.resources import open_duckdb
+from tracegrade.store.schema import read_sql
+
+
+class Queries:
+    """One thread's DuckDB, opened only if some entry needs it."""
+
+    @cached_property
+    def _connection(self) -> duckdb.DuckDBPyConnection:
+        # Nothing here joins, sorts or groups, so nothing spills.
+        connection = open_duckdb(Path(tempfile.gettempdir()), threads=1)
+        connection.execute("set arrow_large_buffer_size = true")
+        connection.execute(read_sql("unwrap/macros"))
+        return connection
+
+    def run(self, name: str, entries: pl.DataFrame) -> pl.DataFrame:
+        return self.select(read_sql(f"unwrap/{name}"), entries.to_arrow(compat_level=pl.CompatLevel.newest()))
+
+    def select(self, query: str, entries: pa.Table) -> pl.DataFrame:
+        self._connection.register("entries", entries)
+        return pl.DataFrame(self._connection.sql(query).to_arrow_table())
+
+    def close(self) -> None:
+        if "_connection" in vars(self):
+            self._connection.close()

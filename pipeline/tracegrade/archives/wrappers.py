@@ -1,0 +1,104 @@
+"""Open wrappers, one layer at a time and in columns, until only records are left."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from tracegrade.archives.documents import CUT_SHORT, BrokenDocument, is_too_deep
+from tracegrade.archives.ledger import NOT_TEXT, RECORD, Ledger
+from tracegrade.archives.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_WRAPPERS, TOO_DEEP, TOO_LONG
+from tracegrade.archives.lines import document_entries
+from tracegrade.archives.queries import Queries
+
+# Printed Python dicts and lists start with brackets too, but not like this.
+_LOOKS_LIKE_JSON = r"""^\s*(?:\{\s*(?:[^\s'0-9]|$)|\[[\s\[]*\{\s*"|\[\s*(?:\[\s*){3}|\[\s*null)"""
+_RECORD_KEYS = (
+    "resource|scope|traceId|spanId|parentSpanId|flags|name|kind|startTimeUnixNano|endTimeUnixNano|durationNano"
+    "|attributes|status|timeUnixNano|observedTimeUnixNano|severityNumber|severityText|body|eventName"
+)
+# Recognised without parsing: it starts as only a record does, has an id in text, and holds nothing to convert.
+_IS_PLAIN_RECORD = (
+    RECORD.str.contains(rf'^\{{\s*"(?:{_RECORD_KEYS})"')
+    & RECORD.str.contains(r'"traceId": ?"')
+    & ~RECORD.str.contains(r'"(?:body": ?"\{|attributes": ?[\["])')
+)
+_PENDING = "\x01"  # See otlp_value in sql/unwrap/macros.sql.
+_MAX_VALUE_DEPTH = MAX_NESTING // 4  # OTLP spends four brackets on each level of a value.
+
+
+class Wrappers:
+    def __init__(self, ledger: Ledger, queries: Queries) -> None:
+        self._ledger, self._queries = ledger, queries
+
+    def records(self, entries: pl.DataFrame, layer: int = 0) -> Iterator[pl.DataFrame]:
+        """The records in the entries. All else goes in the accounts, but for JSON objects, which the stage counts."""
+        if layer > MAX_WRAPPERS:
+            self._ledger.reject(entries, f"a record is wrapped more than {MAX_WRAPPERS} times over")
+            return
+        is_plain = entries.select(_IS_PLAIN_RECORD).to_series()
+        yield self._within_limit(entries.filter(is_plain))
+        others = entries.filter(~is_plain)
+        if not others.height:
+            return
+        is_json = others["record"].str.contains(_LOOKS_LIKE_JSON)
+        text = others.filter(~is_json)
+        is_binary = text["record"].str.contains(r"[\x00-\x06\x0e-\x1a]")
+        self._ledger.reject(text.filter(is_binary), NOT_TEXT)
+        self._ledger.skip(text.filter(~is_binary))
+        if is_json.any():
+            yield from self._open(others.filter(is_json), layer)
+
+    def _open(self, entries: pl.DataFrame, layer: int) -> Iterator[pl.DataFrame]:
+        shapes = self._queries.run("shapes", entries)
+        entries = entries.hstack(shapes)
+        self._ledger.name(entries)
+        for (shape,), group in entries.partition_by("shape", as_dict=True).items():
+            found = group.select("file", "position", "record")
+            if shape == "record":
+                yield self._within_limit(found)
+            elif shape == "broken":
+                yield from self._salvage(found, layer)
+            elif shape in ("otlp", "jaeger"):
+                yield self._within_limit(self._plain_values(self._queries.run(shape, found)))
+            else:
+                inner = self._queries.run("inner_entries", group)
+                yield from self.records(inner, layer + 1)
+
+    def _within_limit(self, records: pl.DataFrame) -> pl.DataFrame:
+        is_long = records["record"].str.len_bytes() > MAX_RECORD_BYTES
+        self._ledger.reject(records.filter(is_long), TOO_LONG)
+        return records.filter(~is_long)
+
+    def _plain_values(self, records: pl.DataFrame) -> pl.DataFrame:
+        """Finish converting OTLP's nested values, a level at a time."""
+        finished = []
+        for _ in range(_MAX_VALUE_DEPTH):
+            is_pending = records["record"].str.contains(_PENDING, literal=True)
+            finished.append(records.filter(~is_pending))
+            if not is_pending.any():
+                break
+            records = self._queries.run("otlp_values", records.filter(is_pending))
+        else:
+            self._ledger.reject(records, TOO_DEEP)
+        return pl.concat(finished)
+
+    def _salvage(self, broken: pl.DataFrame, layer: int) -> Iterator[pl.DataFrame]:
+        """Reject what is not JSON, but keep the whole records of a wrapper that is cut short."""
+        may_hold_records = broken["record"].str.contains(r"(?s)\[.*\}|\}\s+\{")
+        self._ledger.reject(broken.filter(~may_hold_records), CUT_SHORT)
+        for file, position, text in broken.filter(may_hold_records).iter_rows():
+            account = self._ledger.accounts[file]
+            parts, cause = [], None
+            try:
+                for part in document_entries(file, iter([text.encode()]), self._ledger, position):
+                    parts.append(part)  # noqa: PERF402 - the parts before a fault are wanted.
+            except BrokenDocument as error:
+                cause = str(error)
+            if parts and parts[0].height == 1 and parts[0]["record"][0] == text.strip():
+                parts, cause = [], TOO_DEEP if is_too_deep(text.encode()) else CUT_SHORT
+            if cause:
+                account.reject(position, cause)
+                if parts and self._ledger.open_ends.get(file) == position:
+                    account.damaged(cause)
+            for part in parts:
+                yield from self.records(part, layer + 1)

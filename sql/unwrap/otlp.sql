@@ -1,0 +1,98 @@
+-- otlp: one row per span or log record of an OTLP export request, or of Tempo's older form of it.
+with resources as (
+    select
+        file,
+        position,
+        unnest(flatten(list_transform(
+            [from_json(record, replace(replace(replace(
+                '{"resourceSpans": RESOURCES, "resourceLogs": RESOURCES, "batches": RESOURCES}',
+                'RESOURCES', '[{
+                    "resource": {"attributes": ATTRIBUTES},
+                    "scopeSpans": SCOPES, "scopeLogs": SCOPES, "instrumentationLibrarySpans": SCOPES
+                }]'),
+                'SCOPES', '[{
+                    "scope": {"name": "json", "version": "json"},
+                    "instrumentationLibrary": {"name": "json", "version": "json"},
+                    "spans": ["json"], "logRecords": ["json"]
+                }]'),
+                'ATTRIBUTES', otlp_attributes_shape()
+            ))],
+            lambda request: coalesce(request.resourcespans, request.batches, []) || coalesce(request.resourcelogs, [])
+        ))) as r
+    from entries
+),
+
+scopes as (
+    select
+        file,
+        position,
+        '"resource":{"attributes":' || otlp_attributes(r.resource.attributes) || '}' as resource,
+        unnest(coalesce(r.scopespans, r.scopelogs, r.instrumentationlibraryspans)) as s
+    from resources
+),
+
+items as (
+    select
+        file,
+        position,
+        resource || ',"scope":' || braced(concat_ws(
+            ',',
+            member('name', coalesce(s.scope.name, s.instrumentationlibrary.name)),
+            member('version', coalesce(s.scope.version, s.instrumentationlibrary.version))
+        )) as context,
+        unnest(coalesce(s.spans, s.logrecords)) as item
+    from scopes
+),
+
+parsed as (
+    select
+        file,
+        position,
+        context,
+        from_json(item, replace(replace('{
+            "traceId": "json", "spanId": "json", "parentSpanId": "json", "flags": "bigint", "name": "json",
+            "kind": "varchar", "startTimeUnixNano": "bigint", "endTimeUnixNano": "bigint", "timeUnixNano": "bigint",
+            "observedTimeUnixNano": "bigint", "severityNumber": "json", "severityText": "json", "eventName": "json",
+            "droppedAttributesCount": "bigint", "droppedEventsCount": "bigint",
+            "status": {"code": "varchar", "message": "varchar"}, "body": VALUE, "attributes": ATTRIBUTES,
+            "events": [{"name": "json", "timeUnixNano": "bigint", "attributes": ATTRIBUTES}],
+            "links": [{"traceId": "json", "spanId": "json"}]
+        }', 'VALUE', otlp_value_shape()), 'ATTRIBUTES', otlp_attributes_shape())) as i
+    from items
+    where item is not null
+)
+
+select
+    file,
+    position,
+    concat(
+        '{', context,
+        ',' || member('traceId', i.traceid),
+        ',' || member('spanId', i.spanid),
+        ',' || member('parentSpanId', nullif(i.parentspanid::varchar, '""')),
+        ',' || member('flags', i.flags),
+        ',' || member('name', i.name),
+        ',' || member('kind', span_kind(i.kind)),
+        ',' || member('startTimeUnixNano', i.starttimeunixnano),
+        ',' || member('endTimeUnixNano', i.endtimeunixnano),
+        ',' || member('timeUnixNano', i.timeunixnano),
+        ',' || member('observedTimeUnixNano', i.observedtimeunixnano),
+        ',' || member('severityNumber', i.severitynumber),
+        ',' || member('severityText', i.severitytext),
+        ',' || member('eventName', i.eventname),
+        ',' || member('droppedAttributesCount', nullif(i.droppedattributescount, 0)),
+        ',' || member('droppedEventsCount', nullif(i.droppedeventscount, 0)),
+        case when i.starttimeunixnano is not null then ',"status":' || span_status(i.status.code, i.status.message) end,
+        case when len(i.links) > 0 then ',"links":' || to_json(i.links)::varchar end,
+        case when i.body is not null then ',"body":' || otlp_value(i.body) end,
+        ',"attributes":', otlp_attributes(i.attributes),
+        case
+            when len(i.events) > 0
+                then concat(',"events":[', array_to_string(list_transform(i.events, lambda event: concat(
+                    '{', member('name', event.name) || ',', member('timeUnixNano', event.timeunixnano) || ',',
+                    '"attributes":', otlp_attributes(event.attributes), '}'
+                )), ','), ']')
+        end,
+        '}'
+    ) as record
+from parsed;
