@@ -144,10 +144,10 @@ class Link:
 class Cause:
     """Something that the agent does more or less often than before. Evidence, not proof.
 
-    `subject` is the tool or the model, a system prompt's hash, or "agent". The rates are shares of sessions. `detail` is
-    the argument's name, a tool schema's hash, or None. `replaces` is the model, or the hash of the prompt or schema, that
-    lost the most share. Hashes are `compare.fingerprint` of the text. The examples show the change, and with paired runs
-    the two lists hold trials of the same scenarios in the same order.
+    `subject` is the tool or the model, a system prompt's hash, or "agent". The rates are shares of sessions.
+    `detail` is the argument's name, a tool schema's hash, or None. `replaces` is the model, or the hash of the prompt
+    or schema, that lost the most share. A prompt's hash is `compare.fingerprint` of its text. The examples show the
+    change, and with paired runs the two lists hold trials of the same scenarios in the same order.
     """
 
     kind: CauseKind
