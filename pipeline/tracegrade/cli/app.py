@@ -1,9 +1,32 @@
 """The Typer application that commands add themselves to."""
 
+from typing import Any
+
 import typer
+from typer.core import TyperGroup
+
+from tracegrade.cli.exits import exit_codes
+
+_FIRST = ("run", "compare", "doctor", "show", "sql", "runs", "prune", "demo", "init")
+
+
+class _Commands(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        """The everyday commands come first."""
+        return sorted(self.commands, key=lambda name: (*_FIRST, name).index(name))
+
+    def invoke(self, ctx: Any) -> Any:
+        with exit_codes():
+            return super().invoke(ctx)
+
 
 app = typer.Typer(
-    help="Score AI agents' trace archives, and gate on regressions.",
+    name="tracegrade",
+    cls=_Commands,
+    help="Score AI agents' trace archives, and gate on regressions. To see it work: tracegrade demo",
+    epilog="Exit codes: 0 done, 1 a gate failed, 2 wrong usage or settings, 3 no verdict, 4 the tool or a service failed.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help takes longer to import than all the rest.
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )

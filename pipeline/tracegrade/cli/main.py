@@ -1,25 +1,41 @@
 """The `tracegrade` command."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
+from typing import Annotated
+
+import typer
 
 from tracegrade.cli import commands
 from tracegrade.cli.app import app
-from tracegrade.errors import TracegradeError
+
+__all__ = ["app", "main"]
 
 for module in pkgutil.iter_modules(commands.__path__):
     import_module(f"{commands.__name__}.{module.name}")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tracegrade {version('tracegrade')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
     pass
 
 
 def main() -> None:
-    try:
-        app()
-    except TracegradeError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    app()

@@ -1,6 +1,5 @@
 """tracegrade.toml, and the options that override it."""
 
-import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -10,6 +9,7 @@ from typing import Any, TypedDict
 from pydantic import Field, ValidationError
 
 from tracegrade.errors import UsageError, suggestion
+from tracegrade.places import DEFAULT_STORE, SETTINGS_FILE, named_store
 from tracegrade.settings.aws import AwsSettings
 from tracegrade.settings.gate import GateSettings
 from tracegrade.settings.judge import CustomEvaluator, JudgeSettings
@@ -18,11 +18,9 @@ from tracegrade.settings.report import ReportSettings
 from tracegrade.settings.scoring import ScoringSettings
 from tracegrade.settings.section import Section, SettingPath
 
-SETTINGS_FILE = Path("tracegrade.toml")
-
 
 class Settings(Section):
-    store: SettingPath = Field(Path(".tracegrade"), description="The store's folder. `$TRACEGRADE_STORE` overrides it.")
+    store: SettingPath = Field(DEFAULT_STORE, description="The store's folder. `$TRACEGRADE_STORE` overrides it.")
     load: LoadSettings = Field(default_factory=LoadSettings)
     prices: dict[str, Price] = Field({}, description="Prices by model name, in place of the bundled ones.")
     scoring: ScoringSettings = Field(default_factory=ScoringSettings)
@@ -80,7 +78,7 @@ def load_settings(options: Options) -> Settings:
         values = config.model_dump(exclude_unset=True, by_alias=True)
     else:
         values = _read_file(Path(config) if config else None).model_dump(exclude_unset=True, by_alias=True)
-        store = store or os.environ.get("TRACEGRADE_STORE")
+        store = named_store(store)
     if store:
         values["store"] = store
     for name, value in given.items():

@@ -57,12 +57,17 @@ class Store:
 
     def run(self, name: str | None = None) -> Run:
         """The run of this name, or the latest."""
+        return self.chosen([] if name is None else [name])[-1]
+
+    def chosen(self, names: Sequence[str]) -> list[Run]:
+        """The runs of these names, in that order, or else all. There is at least one."""
         runs = {run.name: run for run in self.runs()}
         if not runs:
             raise UsageError(f"the store {self.root} has no runs. Make one with: tracegrade run SOURCE")
-        if name is not None and name not in runs:
-            raise UsageError(f"no run is named {name!r}.{suggestion(name, runs)} List them with: tracegrade runs")
-        return runs[name or list(runs)[-1]]
+        for name in names:
+            if name not in runs:
+                raise UsageError(f"no run is named {name!r}.{suggestion(name, runs)} List them with: tracegrade runs")
+        return [runs[name] for name in dict.fromkeys(names or runs)]
 
     def connect(self, runs: Sequence[Run]) -> Database:
         spill = (self.root / "tmp" if self.root.exists() else Path(gettempdir())) / secrets.token_hex(8)

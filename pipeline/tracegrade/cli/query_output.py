@@ -1,0 +1,110 @@
+"""A query's result as a table, JSON, CSV or Parquet. DuckDB turns values into text, and rows are never all in memory."""
+
+import csv
+import json
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO, TextIO
+
+from duckdb import DuckDBPyRelation
+
+from tracegrade.report.text import shorten, spreadsheet_safe, terminal_safe
+
+TABLE_ROWS, TABLE_CELL = 500, 300
+_NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
+_STRING_OR_NOT_FINITE = re.compile(r'("(?:[^"\\]|\\.)*+")|-?Infinity|-?NaN')
+_STEERS_A_TERMINAL = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def print_rows(result: DuckDBPyRelation) -> None:
+    from tracegrade.cli.console import note, print_table, text
+
+    rows = _as_text(result).limit(TABLE_ROWS + 1).fetchall()
+    is_cut = len(rows) > 1 and any(len(cell or "") > TABLE_CELL for row in rows[:TABLE_ROWS] for cell in row)
+    print_table(
+        result.columns,
+        (
+            [text("NULL", "dim") if cell is None else shorten(cell, TABLE_CELL) if is_cut else cell for cell in row]
+            for row in rows[:TABLE_ROWS]
+        ),
+        right=[name for name, is_number in zip(result.columns, _numbers(result), strict=True) if is_number],
+    )
+    if len(rows) > TABLE_ROWS:
+        note(f"Only the first {TABLE_ROWS} rows are shown. --format json, csv or parquet gives them all.")
+    elif is_cut:
+        note("Long values are shortened. --format json, csv or parquet gives them whole.")
+
+
+def write_json(result: DuckDBPyRelation, file: TextIO) -> None:
+    """An array of objects, one a line. JSON has no NaN or infinity, so those are null."""
+    keys = [json.dumps(name, ensure_ascii=False) for name in _distinct(result.columns)]
+    members = ", ".join(
+        f"""'{"{" if place == 1 else ", "}{key.replace("'", "''")}: ', coalesce(to_json(#{place})::varchar, 'null')"""
+        for place, key in enumerate(keys, 1)
+    )
+    lead = "[\n"
+    for rows in _batches(result.project(f"concat({members}, '}}')")):
+        lines = ",\n".join(line for (line,) in rows)
+        if "NaN" in lines or "Infinity" in lines:
+            lines = _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or "null", lines)
+        file.write(lead + _STEERS_A_TERMINAL.sub(lambda found: f"\\u{ord(found[0]):04x}", lines))
+        lead = ",\n"
+    file.write("[]\n" if lead == "[\n" else "\n]\n")
+
+
+def write_csv(result: DuckDBPyRelation, file: TextIO) -> None:
+    """Text that a spreadsheet would run as a formula gets a quote mark in front."""
+    safe = (lambda cell: terminal_safe(spreadsheet_safe(cell))) if file.isatty() else spreadsheet_safe
+    numbers, writer = _numbers(result), csv.writer(file)
+    writer.writerow(map(safe, _distinct(result.columns)))
+    for rows in _batches(_as_text(result)):
+        writer.writerows(
+            [cell if is_number or not cell else safe(cell) for cell, is_number in zip(row, numbers, strict=True)]
+            for row in rows
+        )
+
+
+def write_parquet(result: DuckDBPyRelation, file: BinaryIO) -> None:
+    # Parquet has no 128-bit integer, which is what `sum` gives, and DuckDB would write a double.
+    columns = [
+        f"""#{place}{"::decimal(38, 0)" if kind.id in ("hugeint", "uhugeint") else ""} as "{name.replace('"', '""')}" """
+        for place, (name, kind) in enumerate(zip(_distinct(result.columns), result.types, strict=True), 1)
+    ]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "result.parquet")
+        result.project(", ".join(columns)).to_parquet(str(path), compression="zstd")
+        with path.open("rb") as written:
+            shutil.copyfileobj(written, file)
+
+
+def _numbers(result: DuckDBPyRelation) -> list[bool]:
+    return [bool(_NUMBER.fullmatch(str(kind))) for kind in result.types]
+
+
+def _as_text(result: DuckDBPyRelation) -> DuckDBPyRelation:
+    """Lists and structs become JSON."""
+    return result.project(
+        ", ".join(
+            f"to_json(#{place})::varchar" if kind.id in ("list", "array", "struct", "map") else f"#{place}::varchar"
+            for place, kind in enumerate(result.types, 1)
+        )
+    )
+
+
+def _batches(result: DuckDBPyRelation) -> Iterator[list[tuple[Any, ...]]]:
+    return iter(lambda: result.fetchmany(512), [])
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """A join can give two columns one name, and the second must not hide the first."""
+    found: list[str] = []
+    for name in names:
+        unused, copies = name, 0
+        while unused in found or (copies and unused in names):
+            copies += 1
+            unused = f"{name}_{copies}"
+        found.append(unused)
+    return found

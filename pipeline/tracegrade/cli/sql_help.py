@@ -1,0 +1,35 @@
+"""What there is to query."""
+
+import sys
+
+from tracegrade.errors import UsageError, suggestion
+from tracegrade.store import tables
+from tracegrade.store.database import names_in
+from tracegrade.store.querying import named_queries, query_text
+
+
+def print_tables(name: str | None) -> None:
+    from tracegrade.cli.console import print_table, say
+
+    if name is not None and name not in tables():
+        raise UsageError(f"no table is named {name!r}.{suggestion(name, tables())}")
+    for table in [tables()[name]] if name else tables().values():
+        say(f"{table.name}: {table.description}", "bold")
+        print_table(["column", "type", "description"], [(c.name, c.type, c.description) for c in table.columns])
+        say()
+
+
+def print_queries(name: str | None) -> None:
+    from tracegrade.cli.console import print_table
+
+    if name:
+        print(query_text(name).rstrip())
+    else:
+        print_table(["query", "question"], named_queries().items())
+
+
+def warn_of_mixed_runs(query: str, run_count: int) -> None:
+    """Runs often overlap, so a total over all of them counts sessions twice."""
+    words = set(names_in(query_text(query)))
+    if run_count > 1 and words & tables().keys() and not words & {"run", "runs", "latest"}:
+        print(f"This spans all {run_count} runs. For one, add --run NAME or query latest.<table>.", file=sys.stderr)
