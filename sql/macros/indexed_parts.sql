@@ -5,6 +5,7 @@ with each_attribute as (
         session_id,
         trace_id,
         span_key,
+        reads_input,
         unnest(indexed_attributes, recursive := true)
     from query_table(contents)
 ),
@@ -20,6 +21,7 @@ keyed as (
         if(path[2] in ('input_messages', 'prompt'), 'input', 'output') as direction,
         try_cast(path[3] as integer) as message_index
     from each_attribute
+    where reads_input or not (key ^@ 'llm.i' or key ^@ 'gen_ai.p')
 ),
 
 each_message as (

@@ -6,7 +6,7 @@ with sides as (
         trace_id,
         span_key,
         role as span_role,
-        unnest(['input', 'output']) as direction,
+        direction,
         if(direction = 'input', input_text, output_text) as document,
         if(direction = 'input', input_type, output_type) as document_type,
         if(direction = 'input', system_text, null) as system_text,
@@ -15,6 +15,7 @@ with sides as (
         has_indexed_output,
         reads_input
     from query_table(contents)
+    cross join (values ('input'), ('output')) as directions (direction)
     where role <> 'tool'
 ),
 
@@ -36,7 +37,7 @@ opened as (
 searched as (
     select
         *,
-        list_filter(places[:-4], lambda place: place::varchar[1] in ('[', '{'))[1] as found,
+        list_filter(places[:-4], lambda place: starts_with(place, '[') or starts_with(place, '{'))[1] as found,
         coalesce(system_text, first_found(places[-3:])::varchar) as system_prompt
     from opened
 ),
@@ -116,13 +117,14 @@ read as (
             "additional_kwargs": {"tool_calls": ["json"], "tool_call_id": "varchar"},
             "usage_metadata": {"input_tokens": "bigint", "output_tokens": "bigint"}
         }') as m,
-        coalesce(message_role(m.role), message_role(json_text(first_found(wrappers[6:9])))) as own_role
+        json_text(first_found(wrappers[6:9])) as class_name
     from unwrapped
 ),
 
 with_content as (
     select
         *,
+        coalesce(message_role(m.role), message_role(class_name)) as own_role,
         coalesce(own_role, speaker) as role,
         nullif(coalesce(m.content, m.message)::varchar, 'null') as given,
         case

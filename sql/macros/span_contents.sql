@@ -1,6 +1,6 @@
 -- One row per span: its content, still encoded, from wherever it sits. That can be the span's attributes or events,
 -- its event record, its log records, or a nested span of the same request (a higher `layer`).
--- `records` has session_id, trace_id, span_key, role, layer, time_ns, reads_input and record.
+-- `records` has session_id, trace_id, span_key, role, layer, time_ns and record.
 create macro span_contents(records) as table
 with parsed as (
     select
@@ -10,7 +10,6 @@ with parsed as (
         role,
         layer,
         time_ns,
-        reads_input,
         from_json(record, '{
             "eventName": "varchar",
             "body": "varchar",
@@ -72,7 +71,7 @@ gathered as (
     select
         * exclude (moved, events, body),
         list_transform(
-            list_filter(moved.input.messages, lambda entry: entry.role <> 'system' and entry.content::varchar[1] <> '{'),
+            list_filter(moved.input.messages, lambda entry: entry.role <> 'system' and not starts_with(entry.content, '{')),
             lambda entry: json_text(entry.content)
         ) as input_entries,
         list_transform(
@@ -121,8 +120,7 @@ chosen as (
         span_key,
         role,
         layer,
-        reads_input,
-        case when reads_input then coalesce(
+        coalesce(
             case
                 when role = 'tool'
                     then coalesce(
@@ -142,7 +140,7 @@ chosen as (
             a."ai.prompt",
             a."gen_ai.prompt",
             input_entries[1]
-        ) end as input_text,
+        ) as input_text,
         coalesce(
             case
                 when role = 'tool'
@@ -179,17 +177,17 @@ chosen as (
         ) as system_text,
         if(a."agentcore.invocation.user_prompt" is null, a."input.mime_type", 'text/plain') as input_type,
         if(a."agentcore.invocation.agent_response" is null, a."output.mime_type", 'text/plain') as output_type,
-        if(role = 'model' and reads_input, input_entries, null) as input_entries,
+        if(role = 'model', input_entries, null) as input_entries,
         if(role = 'model', output_entries, null) as output_entries,
         -- An event record keeps only the last assistant message of the history, and not where it stood.
         list_filter(
             message_events,
-            lambda event: event.name = 'choice' or (reads_input and not (is_moved and event.name = 'assistant'))
+            lambda event: not (is_moved and event.name = 'assistant')
         ) as message_events,
         list_filter(
             all_attributes,
             lambda attribute: attribute.key ^@ 'llm.output_messages.' or attribute.key ^@ 'gen_ai.completion.'
-            or (reads_input and (attribute.key ^@ 'llm.input_messages.' or attribute.key ^@ 'gen_ai.prompt.'))
+            or attribute.key ^@ 'llm.input_messages.' or attribute.key ^@ 'gen_ai.prompt.'
         ) as indexed_attributes,
         coalesce(len(list_filter(
             indexed_attributes, lambda attribute: attribute.key ^@ 'llm.i' or attribute.key ^@ 'gen_ai.p'
@@ -202,7 +200,11 @@ chosen as (
                 lambda attribute: attribute.key ^@ 'llm.tools.' or attribute.key ^@ 'llm.request.functions.'
             )),
             a."gen_ai.tool.definitions", a."ai.prompt.tools", a."gen_ai.agent.tools", a."smolagents.tools_names",
-            a."open_ai.agent.tools"
+            a."open_ai.agent.tools",
+            case
+                when role = 'model' and contains(input_text, '"tools"') and is_json_container(input_text)
+                    then first_found(json_extract(input_text, ['$.tools', '$.config.tools', '$.kwargs.tools']))::varchar
+            end
         ) as tools_text,
         coalesce(a."gen_ai.tool.call.id", a."tool.id", a."ai.toolCall.id") as call_id,
         coalesce(a."gen_ai.tool.description", a."tool.description") as tool_description,
@@ -216,7 +218,6 @@ select
     trace_id,
     span_key,
     role,
-    reads_input,
     arg_min(input_text, layer) as input_text,
     arg_min(output_text, layer) as output_text,
     arg_min(system_text, layer) as system_text,
@@ -238,4 +239,4 @@ select
     arg_min(tool_parameters, layer) as tool_parameters,
     arg_min(exception, layer) as exception
 from chosen
-group by session_id, trace_id, span_key, role, reads_input;
+group by session_id, trace_id, span_key, role;

@@ -9,12 +9,12 @@ select
 from (
     values
     -- Spans that look like a part and are not.
-    ('.*', 'mcp', '.*', 'other'),
+    ('*', 'mcp', '.*', 'other'),
     ('google-adk', '.*', 'execute_tool \(merged.*', 'other'),
     ('llamaindex', 'oi=llm', '.*\._prepare_chat_with_tools', 'other'),
     ('openai-agents', 'oi=tool', 'handoff( to .*)?', 'handoff'),
-    ('.*', 'op=(agent_)?handoff|tl=handoff', '.*', 'handoff'),
-    ('.*', 'op=(create_agent|embeddings|retrieval)|request=(embedding|rerank)', '.*', 'other'),
+    ('*', 'op=(agent_)?handoff|tl=handoff', '.*', 'handoff'),
+    ('*', 'op=(create_agent|embeddings|retrieval)|request=(embedding|rerank)', '.*', 'other'),
     ('langgraph', 'oi=(chain|agent) .*graph_node', '.*', 'other'),
     -- Frameworks' own spellings.
     ('langgraph', 'oi=agent', '.*', 'chain'),
@@ -24,22 +24,22 @@ from (
     ('llamaindex', 'tl=task', 'run\.task', 'chain'),
     ('llamaindex', 'op=chat|request=chat', '.*', 'model'),
     ('llamaindex', 'tl=task', '.*Agent.*\.task', 'step'),
-    ('.*', 'adk_request', 'call_llm', 'model'),
-    ('.*', 'ai=ai\.(generate|stream)(text|object)\.do\w+', '.*', 'model'),
-    ('.*', 'ai=ai\.(generate|stream)(text|object)', '.*', 'agent'),
-    ('.*', 'ai=ai\.toolcall', '.*', 'tool'),
+    ('*', 'adk_request', 'call_llm', 'model'),
+    ('*', 'ai=ai\.(generate|stream)(text|object)\.do\w+', '.*', 'model'),
+    ('*', 'ai=ai\.(generate|stream)(text|object)', '.*', 'agent'),
+    ('*', 'ai=ai\.toolcall', '.*', 'tool'),
     ('pydantic-ai', '.*', 'agent run', 'agent'),
     ('pydantic-ai', 'tool_name', 'running tool.*', 'tool'),
     ('strands', 'op=invoke_(swarm|graph)', '.*', 'agent'),
     -- The conventions. Where a span carries both, OpenInference decides.
-    ('.*', 'oi=agent', '.*', 'agent'),
-    ('.*', 'oi=llm', '.*', 'model'),
-    ('.*', 'oi=tool', '.*', 'tool'),
-    ('.*', 'oi=chain', '.*', 'chain'),
-    ('.*', 'oi=\w+', '.*', 'other'),
-    ('.*', 'op=invoke_(agent|workflow)', '.*', 'agent'),
-    ('.*', 'op=(chat|generate_content|text_completion|chat\.(streaming_)?completions)', '.*', 'model'),
-    ('.*', 'op=execute_tool|tl=tool', '.*', 'tool'),
-    ('.*', 'request=(chat|completion)', '.*', 'model'),
-    ('.*', 'tl=(workflow|agent)', '.*', 'agent')
-) as rules (framework_pattern, marker_pattern, name_pattern, role);
+    ('*', 'oi=agent', '.*', 'agent'),
+    ('*', 'oi=llm', '.*', 'model'),
+    ('*', 'oi=tool', '.*', 'tool'),
+    ('*', 'oi=chain', '.*', 'chain'),
+    ('*', 'oi=\w+', '.*', 'other'),
+    ('*', 'op=invoke_(agent|workflow)', '.*', 'agent'),
+    ('*', 'op=(chat|generate_content|text_completion|chat\.(streaming_)?completions)', '.*', 'model'),
+    ('*', 'op=execute_tool|tl=tool', '.*', 'tool'),
+    ('*', 'request=(chat|completion)', '.*', 'model'),
+    ('*', 'tl=(workflow|agent)', '.*', 'agent')
+) as rules (framework, marker_pattern, name_pattern, role);

@@ -1,7 +1,7 @@
 -- fields: one row per entry of a chunk, with what is needed to place and classify it. Content stays in the record.
 with parsed as (
     select
-        file,
+        file_id,
         position,
         record_id,
         record,
@@ -55,7 +55,7 @@ named as (
 )
 
 select
-    file,
+    file_id,
     position,
     record_id,
     strlen(record) as bytes,
@@ -132,4 +132,4 @@ select
         a."gen_ai.usage.cache_creation.input_tokens", a."gen_ai.usage.cache_creation_input_tokens",
         a."gen_ai.usage.cache_write_input_tokens", a."llm.token_count.prompt_details.cache_write"
     ) as cache_write_tokens
-from named;
+from named

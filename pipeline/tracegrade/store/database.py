@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 
-from tracegrade.errors import UsageError
 from tracegrade.store.manifest import Manifest
 from tracegrade.store.schema import SQL_FOLDER, literal, read_sql, tables
 
@@ -15,20 +14,31 @@ if TYPE_CHECKING:
     import polars as pl
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
-_BUILT = ("span_roles", "span_logs", "turns", "model_calls", "tool_calls", "agents", "evaluation_results", "traces")
+BUILT_PARTS = ("records", "traces", "model_calls", "tool_calls", "agents", "evaluation_results")
 _MACROS = {path.stem for path in (SQL_FOLDER / "macros").glob("*.sql")}
+_COMMENT = re.compile(r"(?m)^\s*--.*")
+_TABLE_OR_CALL = re.compile(r'\b(?:from|join|into|update|copy|table)\s+"?(\w+)|\b(\w+)\(')
+_MISSING_TABLE = re.compile(r"Table with name \W?(\w+)\W? does not exist")
+_STAGED_IS_MISSING = (
+    "spans, messages and records need the staged/ folder of the store, and this copy lacks some of it. "
+    "Narrow the query with --run to a run loaded here, or load the archive again."
+)
 
 
 def names_in(query: str) -> list[str]:
     """The words of a query, comments aside: whatever in it could name a table or a macro."""
-    return list(dict.fromkeys(re.findall(r"\w+", re.sub(r"(?m)^\s*--.*", "", query).lower())))
+    return list(dict.fromkeys(re.findall(r"\w+", _COMMENT.sub("", query).lower())))
 
 
-class Catalog:
-    """The statements that define each view and macro over some runs, each handed out once."""
+def _names_used(query: str) -> list[str]:
+    """The words that stand where a table or macro does. Many columns are named like tables."""
+    return list(dict.fromkeys(table or call for table, call in _TABLE_OR_CALL.findall(_COMMENT.sub("", query).lower())))
 
-    def __init__(self, root: Path, runs: Sequence[tuple[Path, Manifest]], *, drafting: bool = False) -> None:
-        self._root, self._runs, self._drafting = root, runs, drafting
+
+class Macros:
+    """The statements that define each macro, each handed out once."""
+
+    def __init__(self) -> None:
         self._defined: set[str] = set()
 
     def statements_for(self, names: Iterable[str]) -> list[str]:
@@ -37,19 +47,29 @@ class Catalog:
         for name in names:
             if name not in self._defined and (statement := self._definition(name)):
                 self._defined.add(name)
-                statements += [*self.statements_for(names_in(re.sub(r"'[^']*'", "", statement))), statement]
+                statements += [*self.statements_for(_names_used(statement)), statement]
         return statements
 
     def _definition(self, name: str) -> str | None:
-        if name in _MACROS:
-            return read_sql(f"macros/{name}")
+        return read_sql(f"macros/{name}") if name in _MACROS else None
+
+
+class Catalog(Macros):
+    """The macros, and the views over some runs."""
+
+    def __init__(self, root: Path, runs: Sequence[tuple[Path, Manifest]], *, drafting: bool = False) -> None:
+        super().__init__()
+        self._root, self._runs, self._drafting = root, runs, drafting
+
+    def _definition(self, name: str) -> str | None:
         if name == "staged_records":
             return f"create view staged_records as {self._staged_records()}"
-        if name.startswith("built_") and (part := name.removeprefix("built_")) in _BUILT:
+        if name.startswith("built_") and (part := name.removeprefix("built_")) in BUILT_PARTS:
             keys = sorted({key for _, manifest in self._runs for key in manifest.slices})
-            return f"create view {name} as {scan([self._root / 'built' / key / f'{part}.parquet' for key in keys])}"
+            paths = [self._root / "built" / key / f"{part}.parquet" for key in keys]
+            return f"create view {name} as {scan(paths)}" if paths else None
         if (table := tables().get(name)) is None:
-            return None
+            return super()._definition(name)
         if table.is_view:
             has_rows = any(manifest.slices for _, manifest in self._runs)
             return f"create view {name} as {read_sql(f'views/{name}') if has_rows else table.no_rows}"
@@ -60,15 +80,10 @@ class Catalog:
         return f"create view {name} as {scan(paths) if paths else table.no_rows}"
 
     def _staged_records(self) -> str:
-        parts = []
-        for batch in sorted({batch for _, manifest in self._runs for batch in manifest.batches}):
-            if not (folder := self._root / "staged" / batch).exists():
-                raise UsageError(
-                    "`spans` and `messages` need the store's staged/ folder, and this copy lacks some of it. "
-                    "Narrow the query with --run to a run loaded here, or load the archive again."
-                )
-            parts += sorted(folder.glob("records-*.parquet"))
-        return scan(parts)
+        folders = sorted({self._root / "staged" / batch for _, manifest in self._runs for batch in manifest.batches})
+        if folders and all(folder.exists() for folder in folders):
+            return scan([path for folder in folders for path in sorted(folder.glob("records-*.parquet"))])
+        return f"select error({literal(_STAGED_IS_MISSING)})::bigint as record_id, '' as record"
 
 
 def scan(paths: Sequence[Path]) -> str:
@@ -77,19 +92,49 @@ def scan(paths: Sequence[Path]) -> str:
     return f"select * from read_parquet({literal(names)}, hive_partitioning = false)"
 
 
+class ArrowRows:
+    """A Polars frame for `register`. DuckDB reads a bare Arrow stream in place, and without importing PyArrow."""
+
+    def __init__(self, frame: "pl.DataFrame") -> None:
+        self.__arrow_c_stream__ = frame.__arrow_c_stream__
+
+
+def _constant(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_constant, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{literal(key)}: {_constant(item)}" for key, item in value.items()) + "}"
+    return str(value) if isinstance(value, int | float) else literal(value)
+
+
 class Database:
     """A connection on which every public table and every macro can be named."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, catalog: Catalog) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, catalog: Macros) -> None:
         self.connection, self.catalog = connection, catalog
 
-    def define(self, names: Iterable[str]) -> None:
-        for statement in self.catalog.statements_for(names):
+    def define(self, names: Iterable[str]) -> bool:
+        """True if any of the names was new."""
+        statements = self.catalog.statements_for(names)
+        for statement in statements:
             self.connection.execute(statement)
+        return bool(statements)
 
     def execute(self, query: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
-        self.define(names_in(query))
-        return self.connection.execute(query, parameters)
+        self.define(_names_used(query))
+        while True:
+            try:
+                return self.connection.execute(query, parameters)
+            except duckdb.CatalogException as error:
+                # A table named in a rarer place, such as after a comma.
+                if not self.define(_MISSING_TABLE.findall(str(error).replace('"', ""))):
+                    raise
+
+    def set_variables(self, **values: object) -> None:
+        """For `getvariable`, which works where parameters do not: in `copy`, views and several statements."""
+        self.connection.execute(
+            "; ".join(f"set variable {name} = {_constant(value)}" for name, value in values.items())
+        )
 
     def rows(self, query: str, parameters: Parameters = None) -> list[dict[str, Any]]:
         result = self.execute(query, parameters)
@@ -106,15 +151,24 @@ class Database:
 
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Add rows to one of a draft's tables. A key that a row lacks is NULL."""
-        import orjson
+        columns = {column.name: column.type for column in tables()[table].columns[1:]}
+        self.define([table])
+        self.connection.execute(f"insert into {table} by name {_select_rows(columns, rows)}")
 
-        shape = orjson.dumps([{column.name: column.type for column in tables()[table].columns[1:]}]).decode()
-        query = f"insert into {table} by name select unnest(from_json_strict(?, {literal(shape)}), max_depth := 2)"
-        names = [column.name for column in tables()[table].columns[1:]]
-        self.execute(query, [orjson.dumps([dict.fromkeys(names) | dict(row) for row in rows]).decode()])
+    def create(self, table: str, columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]]) -> None:
+        """Make a temporary table, from its columns' types by name."""
+        self.connection.execute(f"create or replace temp table {table} as {_select_rows(columns, rows)}")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.connection.close()
+
+
+def _select_rows(columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]]) -> str:
+    import orjson
+
+    values = orjson.dumps([{name: row.get(name) for name in columns} for row in rows]).decode()
+    shape = orjson.dumps([dict(columns)]).decode()
+    return f"select unnest(from_json_strict({literal(values)}, {literal(shape)}), max_depth := 2)"

@@ -12,6 +12,7 @@ def open_duckdb(spill_folder: Path, memory: int | None = None, threads: int | No
     """An in-memory database that never downloads anything and spills to the folder given."""
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
+        "python_enable_replacements": False,
         "temp_directory": str(spill_folder),
     }
     if memory:

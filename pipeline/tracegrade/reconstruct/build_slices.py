@@ -1,0 +1,86 @@
+"""Some slices' traces, from staged records to turns, model calls and tool calls. The steps are in sql/reconstruct/."""
+
+import ast
+import re
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC
+from pathlib import Path
+
+import orjson
+
+from tracegrade.reconstruct.prices import bundled_rates
+from tracegrade.reconstruct.slicing import SliceGroup
+from tracegrade.reconstruct.workspace import hand_in
+from tracegrade.store import Database, literal, read_sql
+from tracegrade.store.database import BUILT_PARTS, scan
+
+RULES = ("scopes", "roles", "record_roles", "false_tools")
+LONGEST_LITERAL = 1_000_000
+
+
+def build_slices(group: SliceGroup) -> None:
+    with group.workplace.opened() as (work, db):
+        _attach_inputs(db, group)
+        for rules in RULES:
+            db.execute(read_sql(f"rules/{rules}"))
+        _run(db, "entries", "scopes", "marked_spans", "stand_ins", "adoptions", "tree", "nodes", "contents")
+        _run(db, "declarations", "said", "tool_spans", "calls")
+        _decode_python_literals(db)
+        _list_prices(db)
+        _run(db, "tool_calls", "agents", "model_calls", "turns", "evaluation_results", "records", "traces")
+        _write(db, group, work)
+
+
+def _run(db: Database, *steps: str) -> None:
+    for step in steps:
+        db.execute(read_sql(f"reconstruct/{step}"))
+
+
+def _attach_inputs(db: Database, group: SliceGroup) -> None:
+    staged = group.workplace.store / "staged"
+    for kind in ("fields", "records"):
+        paths = [staged / batch / f"{kind}-{part}.parquet" for batch, part in group.parts]
+        db.execute(f"create view staged_{kind} as {scan(paths)}")
+    db.execute(f"create table members as {scan([group.members])}")
+    globs = [re.escape(scope).replace(r"\*", ".*").replace(r"\?", ".") for scope in group.scopes]
+    db.set_variables(admitted_scopes="|".join(globs) or None)
+
+
+def _decode_python_literals(db: Database) -> None:
+    """Arguments that were recorded as a Python repr. `literal_eval` reads data and runs nothing."""
+    decoded = []
+    for (text,) in db.execute(read_sql("reconstruct/python_literals")).fetchall():
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            if len(text) <= LONGEST_LITERAL:
+                value = orjson.dumps(ast.literal_eval(text), option=orjson.OPT_NON_STR_KEYS)
+                decoded.append({"text": text, "decoded": value.decode()})
+    db.create("python_literals", {"text": "varchar", "decoded": "varchar"}, decoded)
+
+
+def _list_prices(db: Database) -> None:
+    rows = [
+        use | {"rates": [asdict(rates) for rates in bundled_rates(model, provider, at.replace(tzinfo=UTC))]}
+        for use in db.rows(read_sql("reconstruct/priced_models"))
+        for model, provider, at in [use.values()]
+    ]
+    rates = "struct(input double, output double, cache_read double, cache_write double, above bigint)[]"
+    db.create("list_prices", {"model": "varchar", "provider": "varchar", "period": "timestamp", "rates": rates}, rows)
+
+
+def _write(db: Database, group: SliceGroup, work: Path) -> None:
+    for key in group.keys:
+        (work / key).mkdir()
+    for part in BUILT_PARTS:
+        by_slice, no_rows = work / part, work / f"{part}.parquet"
+        options = "format parquet, partition_by slice, write_partition_columns, compression zstd, compression_level 1"
+        db.execute(f"copy built_{part} to {literal(by_slice)} ({options})")
+        for key in group.keys:
+            if (written := by_slice / f"slice={key}" / "data_0.parquet").exists():
+                written.rename(work / key / f"{part}.parquet")
+                continue
+            if not no_rows.exists():
+                db.execute(f"copy (from built_{part} limit 0) to {literal(no_rows)}")
+            (work / key / f"{part}.parquet").write_bytes(no_rows.read_bytes())
+    for key in group.keys:
+        hand_in(work / key, group.workplace.store / "built" / key)

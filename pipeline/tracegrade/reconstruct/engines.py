@@ -1,0 +1,69 @@
+"""Where the per-batch and per-slice steps run. A step is a function of one task, and leaves its result in the store."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Protocol, TypeVar
+
+from tracegrade.errors import TracegradeError, import_extra
+from tracegrade.store.resources import usable_cores
+
+Task = TypeVar("Task")
+
+
+class Engine(Protocol):
+    @property
+    def workers(self) -> int: ...
+
+    def each(self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
+        """Run the step on every task, and yield each task as it is done."""
+
+
+class LocalEngine:
+    """One thread a core. The steps spend their time in DuckDB and Polars, outside the interpreter's lock."""
+
+    @property
+    def workers(self) -> int:
+        return usable_cores()
+
+    def each(self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
+        pool = ThreadPoolExecutor(self.workers)
+        try:
+            pending = {pool.submit(step, task): task for task in tasks}
+            for future in as_completed(pending):
+                future.result()
+                yield pending[future]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+class RayEngine:
+    """Tasks on the cluster that `RAY_ADDRESS` names, or on a new local one. Ray runs a dead worker's task again."""
+
+    def __init__(self) -> None:
+        self._ray = import_extra("ray", "ray")
+        if not self._ray.is_initialized():
+            self._ray.init(logging_level="error", log_to_driver=False)
+
+    @property
+    def workers(self) -> int:
+        return max(1, int(self._ray.cluster_resources().get("CPU", 1)))
+
+    def each(self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
+        remote = self._ray.remote(num_cpus=1, max_retries=3, scheduling_strategy="SPREAD")(step)
+        pending = {remote.remote(task): task for task in tasks}
+        try:
+            while pending:
+                (done,), _ = self._ray.wait(list(pending))
+                self._ray.get(done)
+                yield pending.pop(done)
+        except self._ray.exceptions.RayError as error:
+            cause = getattr(error, "cause", error)
+            raise (
+                cause if isinstance(cause, TracegradeError) else TracegradeError(f"a Ray task failed: {cause}")
+            ) from error
+        finally:
+            for unfinished in pending:
+                self._ray.cancel(unfinished, force=True)
+
+
+ENGINES: dict[str, Callable[[], Engine]] = {"local": LocalEngine, "ray": RayEngine}

@@ -1,0 +1,97 @@
+"""The steps from sources to a draft's sessions, in order."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+
+from tracegrade.archives import InputFile, list_files
+from tracegrade.errors import UsageError
+from tracegrade.progress import Progress
+from tracegrade.reconstruct.engines import ENGINES
+from tracegrade.reconstruct.findings import record_findings
+from tracegrade.reconstruct.prices import own_rates
+from tracegrade.reconstruct.slicing import build
+from tracegrade.reconstruct.staging import StagedFile, stage
+from tracegrade.reconstruct.versions import rules_version
+from tracegrade.reconstruct.window import Window, nanoseconds, window
+from tracegrade.reconstruct.workspace import Workplace
+from tracegrade.settings import Settings
+from tracegrade.store import Draft, Run, read_sql
+from tracegrade.store.database import scan
+from tracegrade.store.manifest import FORMAT_VERSION
+from tracegrade.store.resources import usable_cores, usable_memory
+
+REASONS_KEPT = 20
+
+
+def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Progress) -> None:
+    """Fill the draft with the sources' sessions, files and findings."""
+    manifest, period = draft.manifest, window(settings.load)
+    if period.until != settings.load.until:
+        progress.note(f"--until is moved back to {period.until:%FT%TZ}: later sessions may not have arrived in full.")
+    files = list_files(
+        sources,
+        scratch=draft.scratch,
+        exclude=[draft.store.root, settings.report.folder],
+        earliest=period.read_from,
+        latest=period.read_until,
+    )
+    engine = ENGINES[settings.load.engine]()
+    workplace = Workplace(draft.store.root, draft.scratch, usable_memory(settings.load.memory) // usable_cores())
+    staged = stage(files, workplace, engine, progress)
+    manifest.sources = list(sources)
+    manifest.batches = sorted({file.batch for file in staged})
+    manifest.slices = build(draft.db, staged, period, settings.load.scopes, workplace, engine, progress)
+    manifest.versions |= {"rules": rules_version(), "genai_prices": version("genai-prices")}
+    _account_for(draft, files, staged)
+    _roll_up(draft, period, settings)
+
+
+def reuse(draft: Draft, run: Run, settings: Settings) -> None:
+    """Fill the draft with a stored run's sessions, or with those of them that the settings keep."""
+    scopes = run.manifest.settings.get("load", {}).get("scopes", [])
+    if set(settings.load.scopes) - set(scopes):
+        raise UsageError(f"the run {run.name!r} was loaded with other scopes. To admit more, run on its archive again.")
+    manifest = draft.manifest
+    manifest.sources, manifest.batches, manifest.slices = (
+        run.manifest.sources,
+        run.manifest.batches,
+        run.manifest.slices,
+    )
+    manifest.versions |= run.manifest.versions
+    draft.db.execute(f"insert into files by name select * exclude (run) from ({scan([run.folder / 'files.parquet'])})")
+    _roll_up(draft, window(settings.load), settings, within=run)
+
+
+def _account_for(draft: Draft, files: Sequence[InputFile], staged: Sequence[StagedFile]) -> None:
+    rows = [found.account | {"path": file.path, "bytes": file.size} for file, found in zip(files, staged, strict=True)]
+    draft.db.insert("files", rows)
+
+
+def _roll_up(draft: Draft, period: Window, settings: Settings, within: Run | None = None) -> None:
+    db, manifest = draft.db, draft.manifest
+    manifest.versions |= {"tracegrade": version("tracegrade"), "store_format": FORMAT_VERSION}
+    manifest.settings.setdefault("load", {}).update(
+        since=period.since and period.since.isoformat(), until=period.until and period.until.isoformat()
+    )
+    cut = db.rows("select path, coalesce(damage, truncation) as cause from files where cause is not null order by path")
+    manifest.incomplete_reasons += [f"{file['path']}: {file['cause']}" for file in cut[:REASONS_KEPT]]
+    if len(cut) > REASONS_KEPT:
+        manifest.incomplete_reasons.append(f"{len(cut) - REASONS_KEPT} more files are cut or damaged")
+    if settings.prices:
+        db.insert("prices", [{"model": model, **asdict(own_rates(price))} for model, price in settings.prices.items()])
+    if manifest.slices:
+        db.set_variables(
+            since_ns=nanoseconds(period.since),
+            until_ns=nanoseconds(period.until),
+            services=settings.load.services or None,
+            sessions=settings.load.sessions or None,
+        )
+        db.execute(read_sql("rollup/run_traces"))
+        if within:
+            kept = scan([within.folder / "traces.parquet"])
+            db.execute(f"delete from run_traces where session_id not in (select session_id from ({kept}))")
+        for step in ("traces", "sessions"):
+            db.execute(read_sql(f"rollup/{step}"))
+    record_findings(db, has_traces=bool(manifest.slices))
+    db.execute("drop table if exists run_traces")

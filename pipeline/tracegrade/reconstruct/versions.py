@@ -1,0 +1,33 @@
+"""Fingerprints of the code behind cached work, so that an upgrade never serves what older rules made."""
+
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+
+from tracegrade.store.schema import SQL_FOLDER
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def digest(*parts: object) -> str:
+    return blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+
+def _digest_of(folder: Path, *patterns: str) -> str:
+    return digest(*(path.read_bytes() for pattern in patterns for path in sorted(folder.glob(pattern))))
+
+
+@cache
+def staging_version() -> str:
+    return digest(
+        _digest_of(_PACKAGE, "archives/**/*.py", "reconstruct/stage_batch.py"),
+        _digest_of(SQL_FOLDER, "unwrap/**/*.sql", "stage/*.sql", "macros/hex_id.sql"),
+    )
+
+
+@cache
+def rules_version() -> str:
+    return digest(
+        _digest_of(_PACKAGE, "reconstruct/build_slices.py", "reconstruct/prices.py"),
+        _digest_of(SQL_FOLDER, "rules/*.sql", "macros/*.sql", "reconstruct/*.sql"),
+    )

@@ -1,0 +1,36 @@
+"""What a step needs wherever it runs: a folder to work in, a database, and a way to hand in its result."""
+
+import errno
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import mkdtemp
+
+from tracegrade.store.database import Database, Macros
+from tracegrade.store.resources import open_duckdb
+
+
+@dataclass(frozen=True)
+class Workplace:
+    store: Path
+    scratch: Path
+    memory: int
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[Path, Database]]:
+        """A new folder for each try, so that a step can be run again after its worker died."""
+        folder = Path(mkdtemp(dir=self.scratch))
+        with Database(open_duckdb(folder / "spill", self.memory, threads=1), Macros()) as db:
+            yield folder, db
+        shutil.rmtree(folder)
+
+
+def hand_in(finished: Path, destination: Path) -> None:
+    """Make a folder appear whole. A name stands for its content, so whoever gets there first wins."""
+    try:
+        finished.rename(destination)
+    except OSError as error:
+        if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+            raise

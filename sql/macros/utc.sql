@@ -1,0 +1,3 @@
+-- Nanoseconds since the epoch as a timestamp.
+create macro utc(ns) as
+make_timestamp(ns // 1000);

@@ -1,0 +1,90 @@
+-- declared_tools: one row per distinct list of declared tools, in one shape.
+create temp table tool_lists as
+select
+    span_key,
+    hash(tools_text) as tools_hash
+from contents
+where tools_text is not null;
+
+create temp table declared_tools as
+with texts as (
+    select distinct tools_text from contents
+    where is_json_container(tools_text)
+),
+
+-- An entry may itself be JSON inside a string, and Gemini's holds several functions.
+each_entry as (
+    select
+        hash(tools_text) as tools_hash,
+        unnest(from_json(tools_text, '["json"]')) as given
+    from texts
+),
+
+each_tool as (
+    select
+        tools_hash,
+        unnest(coalesce(from_json(entry -> 'function_declarations', '["json"]'), [entry])) as tool
+    from (
+        select
+            tools_hash,
+            if(is_json_container(json_text(given)), json_text(given)::json, given) as entry
+        from each_entry
+    ) as entries
+),
+
+described as (
+    select
+        tools_hash,
+        first_found([tool -> 'function', tool -> 'toolSpec', tool]) as definition,
+        if(
+            starts_with(tool, '"'), json_text(tool), coalesce(definition ->> 'name', definition ->> 'type')
+        ) as name,
+        definition ->> 'description' as description,
+        tool_schema(json_text(first_found(json_extract(definition, [
+            '$.parameters', '$.inputSchema', '$.input_schema', '$.parameters_json_schema', '$.parametersJsonSchema'
+        ])))) as parameters
+    from each_tool
+)
+
+select
+    tools_hash,
+    name,
+    min(description) as description,
+    min(parameters::varchar)::json as parameters
+from described
+where name is not null
+group by tools_hash, name;
+
+-- model_steps: one row per model request, with its neighbours under the same agent and the tools that it offered.
+create temp table model_steps as
+with offered as (
+    select
+        nodes.span_key,
+        nodes.context_key,
+        nodes.has_dropped,
+        own.tools_hash as own_hash,
+        agent.tools_hash as agent_hash
+    from nodes
+    left join tool_lists as own on nodes.span_key = own.span_key
+    left join tool_lists as agent on nodes.context_key = agent.span_key
+    where nodes.role = 'model'
+),
+
+inherited as (
+    select
+        span_key,
+        context_key,
+        lead(span_key) over context as next_key,
+        -- Attribute limits cut the list as the history grows, so an earlier whole one is believed first.
+        last_value(if(has_dropped, null, own_hash) ignore nulls) over context as whole_hash,
+        coalesce(whole_hash, agent_hash, own_hash) as tools_hash,
+        coalesce(whole_hash, agent_hash) is not null as tools_complete
+    from offered
+    window context as (partition by context_key order by span_key)
+)
+
+select
+    * exclude (whole_hash),
+    -- One agent span can cover several agents, as in a graph. They differ in their tools.
+    min(span_key) over (partition by context_key, tools_hash) as first_key
+from inherited

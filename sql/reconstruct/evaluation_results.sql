@@ -1,0 +1,31 @@
+-- built_evaluation_results: one row per distinct evaluation result, however its copies were wrapped.
+create temp table built_evaluation_results as
+with results as (
+    select
+        entries.trace_id,
+        entries.span_id,
+        entries.session_id,
+        entries.service,
+        entries.start_ns,
+        entries.bytes,
+        entries.digest,
+        staged_records.record -> 'attributes' as attributes
+    from staged_records
+    inner join entries on staged_records.record_id = entries.record_id
+    where entries.kind = 'result'
+)
+
+select
+    slices.slice,
+    results.* exclude (bytes, digest)
+from results
+inner join slices on results.trace_id = slices.trace_id
+qualify row_number() over (
+    partition by
+        results.trace_id, results.span_id, results.start_ns,
+        list_sort(map_entries(map_from_entries(list_transform(
+            map_entries(from_json(results.attributes, '"map(varchar, varchar)"')),
+            lambda entry: (entry.key, coalesce(try_cast(entry.value as double)::varchar, entry.value))
+        ))))
+    order by results.bytes desc, results.digest
+) = 1

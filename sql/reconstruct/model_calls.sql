@@ -1,0 +1,82 @@
+-- usages: one row per model request or agent, with its tokens and their list price.
+create temp table usages as
+with counted as (
+    select
+        nodes.* exclude (input_tokens, output_tokens),
+        coalesce(nodes.input_tokens, if(nodes.role = 'model', said.usage.input_tokens, null)) as input_tokens,
+        coalesce(nodes.output_tokens, if(nodes.role = 'model', said.usage.output_tokens, null)) as output_tokens,
+        coalesce(nodes.cache_read_tokens, 0) + coalesce(nodes.cache_write_tokens, 0) as cached_tokens
+    from nodes
+    left join said on nodes.span_key = said.span_key
+    where nodes.role in ('model', 'agent')
+),
+
+split as (
+    select
+        *,
+        -- Most sources count cached tokens as input too. These are the signs of one that does not.
+        if(
+            input_tokens < cached_tokens or framework = 'claude-agent-sdk'
+            or total_tokens = input_tokens + output_tokens + cached_tokens,
+            input_tokens, input_tokens - cached_tokens
+        ) as uncached_tokens
+    from counted
+)
+
+select
+    split.span_key,
+    split.trace_id,
+    split.span_id,
+    split.role,
+    split.owner_key,
+    split.context_key,
+    split.depth,
+    split.model,
+    split.provider,
+    split.start_ns,
+    if(split.is_stand_in, null, split.end_ns) as end_ns,
+    split.input_tokens,
+    split.output_tokens,
+    split.cache_read_tokens,
+    split.cache_write_tokens,
+    split.uncached_tokens,
+    split.failed,
+    list_transform(
+        list_filter(list_prices.rates, lambda tier: split.uncached_tokens + split.cached_tokens > tier.above),
+        lambda tier: token_cost(
+            tier, split.uncached_tokens, split.output_tokens, split.cache_read_tokens, split.cache_write_tokens
+        )
+    )[-1] as list_cost_usd
+from split
+left join list_prices
+    on split.model = list_prices.model and split.provider is not distinct from list_prices.provider
+    and price_period(split.start_ns) = list_prices.period;
+
+-- built_model_calls: one row per model request; or, where a trace has none, per agent total, marked `is_total`.
+create temp table built_model_calls as
+with totals as (
+    select * from usages
+    where
+        role = 'agent' and coalesce(input_tokens, output_tokens) is not null
+        and trace_id not in (select trace_id from usages where role = 'model')
+),
+
+charged as (
+    select * from usages
+    where role = 'model'
+    union all
+    -- An agent's total covers the agents directly inside it, but not those behind a tool.
+    select totals.* from totals
+    anti join totals as outer_totals on totals.owner_key = outer_totals.span_key
+)
+
+select
+    slices.slice,
+    charged.* exclude (span_key, role, owner_key, context_key, depth),
+    agent_ids.agent_id,
+    agent_ids.agent,
+    charged.role = 'agent' as is_total
+from charged
+inner join slices on charged.trace_id = slices.trace_id
+left join model_steps on charged.span_key = model_steps.span_key
+left join agent_ids on model_steps.first_key = agent_ids.first_key

@@ -1,0 +1,24 @@
+-- scopes: one row per instrumentation scope seen. `treatment` is as in rules/scopes.sql, or `unknown`.
+create temp table scopes as
+with seen as (
+    select distinct coalesce(scope, '') as scope
+    from entries
+),
+
+ruled as (
+    select
+        seen.scope,
+        arg_min_null(rules.framework, rules.priority) as framework,
+        coalesce(arg_min(rules.treatment, rules.priority), 'unknown') as treatment
+    from seen
+    left join scope_rules as rules on regexp_full_match(seen.scope, rules.scope_pattern)
+    group by seen.scope
+)
+
+select
+    scope,
+    coalesce(framework, nullif(regexp_replace(scope, '^.*instrumentation[.-]', ''), '')) as framework,
+    treatment,
+    treatment in ('framework', 'library')
+    or coalesce(regexp_full_match(scope, getvariable('admitted_scopes')::varchar), false) as is_read
+from ruled

@@ -1,0 +1,66 @@
+-- tool_spans: one row per tool node, with its arguments and result out of their wrappers.
+-- replayed: one row per result in a model's input, for the calls of the request before it.
+create temp table replayed as
+select
+    row_number() over (order by parts.span_key, parts.message_index, parts.part_index)::integer as replay_key,
+    model_steps.span_key as model_key,
+    parts.call_id,
+    parts.name,
+    parts.value,
+    parts.failed,
+    row_number() over (
+        partition by parts.span_key order by parts.message_index desc, parts.part_index desc
+    ) as place_from_end
+from parts
+inner join model_steps on parts.span_key = model_steps.next_key
+where parts.kind = 'result' and parts.direction = 'input';
+
+create temp table results as
+with wrapped as (
+    select
+        contents.span_key as result_key,
+        nodes.framework,
+        coalesce(
+            contents.output_text,
+            json_text(event_content(list_filter(contents.message_events, lambda event: event.name = 'choice')[-1].message))
+        ) as value
+    from contents
+    inner join nodes on contents.span_key = nodes.span_key
+    where contents.role = 'tool'
+    union all
+    select
+        -replayed.replay_key as result_key,
+        nodes.framework,
+        json_text(replayed.value) as value
+    from replayed
+    inner join nodes on replayed.model_key = nodes.span_key
+)
+
+select * from unwrapped_results(wrapped);
+
+create temp table tool_spans as
+select
+    nodes.span_key,
+    nodes.context_key,
+    tool_steps.model_key,
+    coalesce(
+        nodes.tool_name,
+        results.name,
+        if(ends_with(nodes.entity_name, 'Tool.task'), null, nodes.entity_name),
+        if(ends_with(nodes.name, 'Tool.task'), null, regexp_replace(nodes.name, '^execute_tool |\.tool$', '', 'g'))
+    ) as name,
+    coalesce(contents.call_id, results.call_id) as call_id,
+    tool_arguments(coalesce(
+        contents.input_text,
+        json_text(event_content(list_filter(contents.message_events, lambda event: event.name <> 'choice')[-1].message))
+    )) as arguments,
+    results.value as result,
+    nodes.failed or (coalesce(results.failed, false) and not nodes.is_paused) as failed,
+    coalesce(contents.exception, nodes.error) as error,
+    contents.tool_description as description,
+    tool_schema(contents.tool_parameters) as parameters
+from nodes
+inner join tool_steps on nodes.span_key = tool_steps.span_key
+left join contents on nodes.span_key = contents.span_key
+left join results on nodes.span_key = results.result_key
+where nodes.role = 'tool'

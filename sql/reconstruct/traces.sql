@@ -1,0 +1,161 @@
+-- built_traces: one row per trace, with its turn's columns if it is one, and the problems seen in it.
+create temp table built_traces as
+with identified as (
+    select
+        trace_id,
+        -- Spans are believed before log records, and the first before later ones.
+        arg_min(session_id, (kind <> 'span', start_ns, session_id)) as session_id,
+        arg_min(conversation_id, (kind <> 'span', start_ns, conversation_id)) as conversation_id,
+        min(session_id) filter (kind <> 'result') <> max(session_id) filter (kind <> 'result') as has_conflict,
+        min(service) as service,
+        min(log_group) as log_group,
+        min(start_ns) as start_ns,
+        max(end_ns) as end_ns,
+        bool_or(kind = 'result') as has_results,
+        bool_or(kind = 'span') as has_spans
+    from entries
+    group by trace_id
+),
+
+usage as (
+    select
+        trace_id,
+        count(*) filter (not is_total) as model_call_count,
+        bool_or(is_total) as is_total,
+        -- A sum that lacks a request would look right and be too low.
+        whole_sum(input_tokens, failed) as input_tokens,
+        whole_sum(output_tokens, failed) as output_tokens,
+        sum(cache_read_tokens) as cache_read_tokens,
+        sum(cache_write_tokens) as cache_write_tokens,
+        list_sort(list(distinct model) filter (model is not null)) as models
+    from built_model_calls
+    group by trace_id
+),
+
+tools as (
+    select
+        trace_id,
+        count(*) filter (failed) as failed_tool_call_count,
+        list_transform(list_sort(list({ 'position': call_index, 'name': name })), lambda call: call.name) as trajectory
+    from built_tool_calls
+    group by trace_id
+),
+
+left_out as (
+    select
+        trace_id,
+        list({ 'kind': kind, 'subject': scope, 'count': spans }) as problems
+    from (
+        select
+            trace_id,
+            scope,
+            if(markers = '', 'other_scope', 'scope_left_out') as kind,
+            count(*) as spans
+        from numbered
+        where role = 'left_out' and (treatment = 'unknown' or (treatment = 'plumbing' and contains(markers, 'op=invoke')))
+        group by trace_id, scope, markers = ''
+    ) as each_scope
+    group by trace_id
+),
+
+-- Model calls that only a client library recorded.
+client_only as (
+    select
+        trace_id,
+        [{ 'kind': 'scope_left_out', 'subject': min(scope), 'count': count(*) }] as problems
+    from numbered
+    where
+        role = 'left_out' and treatment = 'client' and contains(markers, 'op=chat')
+        and trace_id not in (select trace_id from exchanges where has_models)
+    group by trace_id
+),
+
+unattached as (
+    select distinct entries.trace_id
+    from entries
+    anti join numbered on entries.trace_id = numbered.trace_id and entries.span_id = numbered.span_id
+    where entries.kind = 'content'
+),
+
+joined as (
+    select
+        identified.* exclude (service, start_ns, end_ns),
+        exchanges.* exclude (trace_id, service, start_ns, end_ns),
+        usage.* exclude (trace_id),
+        tools.* exclude (trace_id),
+        coalesce(exchanges.service, identified.service) as service,
+        coalesce(exchanges.start_ns, identified.start_ns) as start_ns,
+        coalesce(exchanges.end_ns, identified.end_ns) as end_ns,
+        coalesce(identified.session_id, identified.conversation_id) as known_session_id,
+        -- A chain that calls no model could be any pipeline, and a lone tool span could be a tool's own server.
+        coalesce(
+            exchanges.is_certain
+            or (exchanges.has_chain and (known_session_id is not null or exchanges.failed or exchanges.has_tools))
+            or (exchanges.lost_agent and known_session_id is not null),
+            false
+        ) as is_turn,
+        coalesce(left_out.problems, []) || coalesce(client_only.problems, []) as scope_problems,
+        unattached.trace_id is not null as has_unattached
+    from identified
+    left join exchanges on identified.trace_id = exchanges.trace_id
+    left join usage on identified.trace_id = usage.trace_id
+    left join tools on identified.trace_id = tools.trace_id
+    left join left_out on identified.trace_id = left_out.trace_id
+    left join client_only on identified.trace_id = client_only.trace_id
+    left join unattached on identified.trace_id = unattached.trace_id
+)
+
+select
+    slices.slice,
+    joined.trace_id,
+    coalesce(known_session_id, 'trace:' || joined.trace_id) as session_id,
+    is_turn,
+    has_results,
+    service,
+    framework,
+    start_ns,
+    end_ns,
+    user_prompt,
+    response,
+    prompt_source,
+    response_source,
+    answered,
+    failed,
+    error,
+    nullif(model_call_count, 0)::integer as model_call_count,
+    coalesce(len(trajectory), 0)::integer as tool_call_count,
+    coalesce(failed_tool_call_count, 0)::integer as failed_tool_call_count,
+    input_tokens::bigint as input_tokens,
+    output_tokens::bigint as output_tokens,
+    cache_read_tokens::bigint as cache_read_tokens,
+    cache_write_tokens::bigint as cache_write_tokens,
+    case
+        when coalesce(input_tokens, output_tokens) is not null then if(is_total, 'agent', 'model_calls')
+    end as token_source,
+    models,
+    trajectory,
+    scope_problems || list_transform(
+        list_filter(
+            [
+                case
+                    when not is_turn then null
+                    when is_hidden then 'content_redacted'
+                    when is_cut then 'content_cut'
+                    when user_prompt is null and response is null and not failed then 'content_missing'
+                    when answered is null and not lost_agent then 'response_missing'
+                end,
+                if(is_turn and is_spanless, 'spans_missing', null),
+                if(has_unattached and is_spanless is not true, 'content_without_span', null),
+                if(is_turn and lost_agent, 'last_spans_lost', null),
+                if(is_turn and known_session_id is null, 'session_id_missing', null),
+                if(is_turn and has_conflict, 'session_id_conflict', null),
+                if(is_turn and has_dropped, 'attributes_dropped', null)
+            ],
+            lambda kind: kind is not null
+        ),
+        lambda kind: {
+            'kind': kind, 'subject': if(kind = 'content_missing', coalesce(log_group, service), service), 'count': 1
+        }
+    ) as problems
+from joined
+inner join slices on joined.trace_id = slices.trace_id

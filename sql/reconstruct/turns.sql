@@ -1,0 +1,178 @@
+-- exchanges: one row per trace with activity: what was asked and answered, and where that was found.
+create temp table exchanges as
+with activity as (
+    select
+        trace_id,
+        min(start_ns) as start_ns,
+        max(end_ns) as end_ns,
+        arg_min(framework, (treatment <> 'framework', span_key)) as framework,
+        arg_min(service, span_key) as service,
+        bool_or(treatment = 'framework') as expects_agent,
+        bool_or(role = 'agent' and depth = 0) as has_agent,
+        bool_or(role = 'model' or (role = 'agent' and not is_chain)) as is_certain,
+        bool_or(role = 'agent') as has_chain,
+        bool_or(role = 'tool') as has_tools,
+        bool_or(role = 'model') as has_models,
+        bool_or(is_stand_in) as is_spanless,
+        bool_or(has_dropped) as has_dropped,
+        bool_or(is_paused) as is_paused,
+        max(start_ns) filter (role = 'model' and depth = 0) as last_request_ns,
+        max(span_key) filter (role = 'model' and depth = 0) as last_model_key,
+        max(span_key) filter (role = 'tool' and depth = 0) as last_tool_key,
+        arg_max(span_key, (end_ns, -span_key)) filter (role = 'agent' and depth = 0) as outer_agent_key,
+        arg_max(span_key, span_key) filter (failed and role = 'agent' and depth = 0) as failed_agent_key
+    from nodes
+    group by trace_id
+),
+
+top as (
+    select
+        nodes.trace_id,
+        nodes.span_key,
+        nodes.role,
+        nodes.end_ns,
+        said.ends_in_calls,
+        said.has_output,
+        said.is_cut,
+        is_redacted(said.prompt) or is_redacted(said.answer) as is_hidden,
+        readable(said.prompt) as prompt,
+        readable(said.answer) as answer,
+        if(nodes.role = 'agent' and said.prompt is null, contents.input_text, null) as other_input,
+        if(nodes.role = 'agent' and not said.has_output, contents.output_text, null) as other_output,
+        if(nodes.role = 'agent' and is_json_container(contents.input_text), contents.input_text, null) as json_input,
+        if(nodes.role = 'agent' and is_json_container(contents.output_text), contents.output_text, null) as json_output
+    from nodes
+    inner join said on nodes.span_key = said.span_key
+    inner join contents on nodes.span_key = contents.span_key
+    where nodes.depth = 0
+),
+
+gathered as (
+    select
+        top.trace_id,
+        arg_min(top.prompt, top.span_key) filter (top.role = 'agent') as agent_prompt,
+        arg_min(top.json_input, top.span_key) as json_input,
+        arg_min(top.prompt, top.span_key) filter (top.role <> 'agent') as model_prompt,
+        -- An agent that ended before the last request handed the turn on.
+        arg_max(top.answer, (top.end_ns, -top.span_key))
+        filter (top.role = 'agent' and top.end_ns >= coalesce(activity.last_request_ns, 0)) as agent_answer,
+        arg_max(top.json_output, (top.end_ns, -top.span_key))
+        filter (top.end_ns >= coalesce(activity.last_request_ns, 0)) as json_output,
+        arg_max(if(top.has_output, null, top.json_output), (top.end_ns, -top.span_key))
+        filter (top.end_ns >= coalesce(activity.last_request_ns, 0)) as unread_output,
+        arg_max(top.answer, top.span_key) filter (
+            not top.ends_in_calls and (
+                top.span_key = activity.last_model_key
+                or (top.role = 'step' and top.span_key > coalesce(activity.last_tool_key, 0))
+            )
+        ) as model_answer,
+        bool_or(top.has_output and (top.role = 'agent' or top.span_key = activity.last_model_key)) as has_output,
+        bool_or(top.is_hidden) as is_hidden,
+        bool_or(top.is_cut) as is_cut
+    from top
+    inner join activity on top.trace_id = activity.trace_id
+    group by top.trace_id
+),
+
+handed_back as (
+    select
+        trace_id,
+        arg_max(
+            coalesce(if(is_json_container(arguments), arguments ->> 'answer', null), arguments), start_ns
+        ) as answer
+    from judged_calls
+    where role = 'answer' and depth = 0
+    group by trace_id
+),
+
+-- A request handler that failed, around an agent that recorded no error itself.
+failed_roots as (
+    select
+        numbered.trace_id,
+        min(numbered.error) as error
+    from numbered
+    inner join tree on numbered.span_key = tree.span_key
+    inner join activity on numbered.trace_id = activity.trace_id
+    where
+        numbered.status = 'ERROR' and tree.parent_key is null and tree.role in ('other', 'left_out')
+        and numbered.start_ns <= activity.start_ns and numbered.end_ns >= coalesce(activity.last_request_ns, 0)
+    group by numbered.trace_id
+),
+
+candidates as (
+    select
+        activity.*,
+        gathered.* exclude (trace_id),
+        handed_back.answer as tool_answer,
+        named_input(gathered.json_input) as input_field,
+        named_output(gathered.unread_output) as output_field,
+        outer_agent.failed is true as agent_failed,
+        last_model.failed or activity.failed_agent_key is not null or failed_roots.trace_id is not null as part_failed,
+        coalesce(
+            if(outer_agent.failed, outer_agent.error, null), if(last_model.failed, last_model.error, null),
+            failed_agent.error, failed_roots.error
+        ) as error
+    from activity
+    left join gathered on activity.trace_id = gathered.trace_id
+    left join handed_back on activity.trace_id = handed_back.trace_id
+    left join failed_roots on activity.trace_id = failed_roots.trace_id
+    left join nodes as outer_agent on activity.outer_agent_key = outer_agent.span_key
+    left join nodes as failed_agent on activity.failed_agent_key = failed_agent.span_key
+    left join nodes as last_model on activity.last_model_key = last_model.span_key
+),
+
+-- Text that is itself JSON is told from a wrapper by what the model saw or wrote.
+chosen as (
+    select
+        *,
+        case
+            when json_input = model_prompt then { 'source': 'agent', 'text': model_prompt }
+            when agent_prompt is not null then { 'source': 'agent', 'text': agent_prompt }
+            when coalesce(contains(model_prompt, input_field), is_call_record(json_input) and input_field is not null)
+                then { 'source': 'agent', 'text': input_field }
+            when model_prompt is not null then { 'source': 'model', 'text': model_prompt }
+            when json_input is not null and not is_call_record(json_input) then { 'source': 'agent', 'text': json_input }
+        end as prompt,
+        case
+            when agent_failed then null
+            when json_output = model_answer then { 'source': 'agent', 'text': model_answer }
+            when agent_answer is not null then { 'source': 'agent', 'text': agent_answer }
+            when
+                output_field is not null and not coalesce(is_json_container(model_answer), false)
+                and (has_models or is_call_record(json_input))
+                then { 'source': 'agent', 'text': output_field }
+            when model_answer is not null then { 'source': 'model', 'text': model_answer }
+            when tool_answer is not null then { 'source': 'tool', 'text': tool_answer }
+            when unread_output is not null and not has_models and not is_call_record(unread_output)
+                then { 'source': 'agent', 'text': unread_output }
+        end as response
+    from candidates
+)
+
+select
+    trace_id,
+    start_ns,
+    end_ns,
+    framework,
+    service,
+    is_certain,
+    has_chain,
+    has_tools,
+    has_models,
+    is_spanless,
+    has_dropped,
+    is_hidden,
+    is_cut,
+    prompt.text as user_prompt,
+    prompt.source as prompt_source,
+    final_words(response.text, framework) as response,
+    response.source as response_source,
+    agent_failed or (response.text is null and part_failed is true) as failed,
+    if(failed, error, null) as error,
+    expects_agent and not has_agent and not is_spanless and not failed as lost_agent,
+    case
+        when response.text is not null then true
+        when failed then false
+        when has_output and has_agent and not is_paused and is_hidden is not true and not is_cut then false
+    end as answered
+from chosen

@@ -1,0 +1,12 @@
+-- trace_index: one row per trace, file and part of a batch.
+select
+    trace_id,
+    file_id,
+    getvariable('batch') as batch,
+    part,
+    min(start_ns) filter (kind = 'span') as first_span_ns,
+    min(start_ns) filter (start_ns > 0) as first_record_ns,
+    sum(bytes)::bigint as bytes
+from fields
+where kind in ('span', 'content', 'event', 'result')
+group by trace_id, file_id, part
