@@ -102,7 +102,7 @@ split as (
             [message_part('result', to_json(whole_text), call_id, name)],
             [message_part('text', whole_text)]
         ) || list_transform(
-            list_filter(nested, lambda leaf: leaf.is_call and leaf.field = 'name'),
+            list_filter(coalesce(nested, []), lambda leaf: leaf.is_call and leaf.field = 'name'),
             lambda named: message_part(
                 'call',
                 list_filter(nested, lambda leaf: leaf.is_call and leaf.position = named.position and leaf.field = 'arguments')[1].value,

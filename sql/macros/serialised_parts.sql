@@ -73,6 +73,7 @@ listed as (
             when is_cut then [{ 'speaker': speaker, 'is_encoded': false, 'is_bare': false, 'message': '{"type":"cut"}' }]
             when document is not null
                 then [{ 'speaker': speaker, 'is_encoded': false, 'is_bare': true, 'message': to_json(document)::varchar }]
+            else []
         end as items
     from searched
 ),

@@ -89,7 +89,8 @@ gathered as (
             when moved is not null
                 then list_transform(
                     list_filter(
-                        moved.input.messages || moved.output.messages, lambda entry: starts_with(entry.content, '{')
+                        list_concat(moved.input.messages, moved.output.messages),
+                        lambda entry: starts_with(entry.content, '{')
                     ),
                     lambda entry, position: {
                         'time_ns': time_ns, 'position': position,
