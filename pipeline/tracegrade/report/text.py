@@ -28,8 +28,9 @@ _AFTER_A_SCHEME = (
 )
 _IN_A_URL = r"(://[^\s/:@\"']{0,200}:)[^\s/\"']{1,200}(?=@)"
 _AFTER_A_NAME = (
-    r"(?i)((?:(?:api|access|secret|private|account|subscription)[ _-]?key|secret|secret_?string|passw(?:or)?d|passphrase"
-    r"|token|credentials?|cookie|x-amz-signature|[?&](?:sig|key))\\{0,7}[\"']?\s{0,4}(?:=>|[:=])\s{0,4}(?:SecretStr\()?)"
+    r"(?i)((?:(?:api|access|secret|private|account|subscription)[ _-]?key|secret(?:_?string)?"
+    r"|passw(?:or)?d|passphrase|token|credentials?|cookie|x-amz-signature|[?&](?:sig|key))"
+    r"\\{0,7}[\"']?\s{0,4}(?:=>|[:=])\s{0,4}(?:SecretStr\()?)"
     r"(?:(\\{0,7}[\"'])(?:(?!\2)(?:\\.|[^\n]))++|(?!(?:null|none|true|false)\b|\[masked)[^\s\"',;&)}\]{\[\\]{4,})"
 )
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"

@@ -1,0 +1,71 @@
+"""The report on one run: baseline.html, baseline.md and baseline.json."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tracegrade.compare import score_history, write_baseline_file
+from tracegrade.report.folders import replacing, write_file
+from tracegrade.report.headline import headline
+from tracegrade.report.rendering import render_markdown, render_page
+from tracegrade.report.transcripts import read_transcripts
+from tracegrade.settings import Settings
+from tracegrade.store import Database, Run, read_sql
+
+if TYPE_CHECKING:
+    from tracegrade.evaluators.minimums import MinimumResult
+
+
+def write_baseline(run: Run, settings: Settings, minimums: Sequence["MinimumResult"] = ()) -> Path:
+    """Write the run's reports, and return their folder."""
+    folder = settings.report.folder / run.name
+    with run.connect() as db:
+        with replacing(folder / "baseline.json") as partial:
+            write_baseline_file(db, run.manifest, settings, partial)
+        facts = _gather(db, run, settings, minimums)
+    write_file(folder / "baseline.html", render_page("baseline.html", **facts))
+    write_file(folder / "baseline.md", render_markdown("baseline.md", **facts))
+    return folder
+
+
+def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["MinimumResult"]) -> dict[str, Any]:
+    def rows(query: str) -> list[dict[str, Any]]:
+        return db.rows(read_sql(f"report/{query}"))
+
+    (totals,) = rows("totals")
+    summary = rows("scores")
+    scores = [row for row in summary if row["kind"] != "metric"]
+    kinds = {row["kind"] for row in scores}
+    findings, history = rows("findings"), score_history(run.store, run)
+    db.set_variables(transcripts=settings.report.transcripts)
+    worst = rows("worst_sessions")
+    falling_short = worst[0]["falling_short"] if worst else 0
+    shown = [row["session_id"] for row in worst[: settings.report.transcripts]]
+    return {
+        "manifest": run.manifest,
+        "headline": headline(
+            run.manifest,
+            minimums,
+            sessions=totals["sessions"],
+            falling_short=falling_short,
+            scores=scores,
+            findings=findings,
+            history=history,
+        ),
+        "totals": totals,
+        "minimums": sorted(minimums, key=lambda minimum: ("missed", "no_verdict", "met").index(minimum.status)),
+        "scores": scores,
+        "metrics": [row for row in summary if row["kind"] == "metric"],
+        "labels": {row["evaluator"]: row for row in rows("labels")} if kinds & {"judge", "imported"} else {},
+        "service_scores": rows("service_scores") if totals["services"] > 1 else [],
+        "reliability": rows("reliability") if totals["scenarios"] else [],
+        "history": sorted(history, key=lambda score: (score.drift is None, not score.gates)),
+        "tools": rows("tools") if totals["tool_calls"] else [],
+        "usage": {row["measure"]: row for row in rows("usage")},
+        "judging": db.rows("select * from judge_usage order by evaluator") if "judge" in kinds else [],
+        "containers": rows("containers"),
+        "findings": findings,
+        "content": settings.report.content,
+        "falling_short": falling_short,
+        "transcripts": list(read_transcripts(db, shown, content=settings.report.content).values()),
+    }

@@ -1,0 +1,26 @@
+-- One row per session shown.
+select
+    sessions.session_id,
+    sessions.service,
+    sessions.scenario_id,
+    sessions.models,
+    sessions.started_at,
+    sessions.duration_ms,
+    sessions.turn_count,
+    sessions.failed_turn_count,
+    sessions.tool_call_count,
+    sessions.cost_usd,
+    sessions.trajectory,
+    session_references.expected_trajectory,
+    sessions.input_tokens + sessions.output_tokens as tokens,
+    (
+        select list(shown_problems.evaluator order by shown_problems.place) from shown_problems
+        where shown_problems.session_id = sessions.session_id and shown_problems.gap > 0
+    ) as short_on,
+    (
+        select max(shown_problems.total) - count(*) from shown_problems
+        where shown_problems.session_id = sessions.session_id
+    ) as problems_left_out
+from sessions
+left join session_references on sessions.session_id = session_references.session_id
+where sessions.session_id in (select unnest(getvariable('shown_sessions')))
