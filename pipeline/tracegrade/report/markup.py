@@ -12,7 +12,10 @@ SENTENCE_LENGTH = 1500
 # No credential needs more characters than this to be recognised.
 MASK_MARGIN = 256
 
-_PLAIN_WORD = r"""(?i)(?!.*(?:www\.|gh-\d))[("']*[-+±<]?\$?[^\W_]+(?:[-.,'/][^\W_]+)*(?:\(s\))?[)"'%.,:;!?]*|[=\u2192\u00d7\u2013]"""
+_PLAIN_WORD = (
+    r"""(?i)(?!.*(?:www\.|gh-\d))[("']*[-+±<]?\$?[^\W_]+(?:[-.,'/][^\W_]+)*(?:\(s\))?[)"'%.,:;!?]*"""
+    r"|[=\u2192\u00d7\u2013]"
+)
 _PARTS_OF_A_WORD = r"""^([("']*)(.+?)([)"'.,:;]*)$"""
 _QUOTED_CODE = r"`[^`\n]+`"
 

@@ -26,7 +26,9 @@ def write_regression(comparison: Comparison, baseline: Run | None, candidate: Ru
     with ExitStack() as stack:
         before, after = (stack.enter_context(run.connect()) if run else None for run in (baseline, candidate))
         findings = {"baseline": _findings(before), "candidate": _findings(after)}
-        facts = {"comparison": comparison, "findings": findings} | _evidence(comparison, before, after, settings)
+        judging = {"baseline": _judging(before), "candidate": _judging(after)}
+        facts = {"comparison": comparison, "findings": findings, "judging": judging}
+        facts |= _evidence(comparison, before, after, settings)
     write_file(folder / "regression.html", render_page("regression.html", **facts))
     write_file(folder / "regression.md", render_markdown("regression.md", **facts))
     write_file(folder / "regression.xml", junit_xml(comparison, findings))
@@ -37,6 +39,10 @@ def write_regression(comparison: Comparison, baseline: Run | None, candidate: Ru
 
 def _findings(db: Database | None) -> list[dict[str, Any]] | None:
     return db.rows(read_sql("report/findings")) if db else None
+
+
+def _judging(db: Database | None) -> list[dict[str, Any]]:
+    return db.rows("select cost_usd from judge_usage") if db else []
 
 
 def _without_totals(findings: dict[str, list[dict[str, Any]] | None]) -> dict[str, Any]:
