@@ -1,15 +1,16 @@
-"""A query's result as a table, JSON, CSV or Parquet. DuckDB turns values into text, and rows are never all in memory."""
+"""A query's result as a table, JSON, CSV or Parquet. DuckDB turns values into text, and the rows stream."""
 
 import csv
 import json
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, TextIO
 
-from duckdb import DuckDBPyRelation
+from duckdb import DuckDBPyRelation, SQLExpression
 
 from tracegrade.report.text import shorten, spreadsheet_safe, terminal_safe
 
@@ -70,12 +71,12 @@ def write_csv(result: DuckDBPyRelation, file: TextIO) -> None:
 def write_parquet(result: DuckDBPyRelation, file: BinaryIO) -> None:
     # Parquet has no 128-bit integer, which is what `sum` gives, and DuckDB would write a double.
     columns = [
-        f"""#{place}{"::decimal(38, 0)" if kind.id in ("hugeint", "uhugeint") else ""} as "{name.replace('"', '""')}" """
+        SQLExpression(f"#{place}::decimal(38, 0)" if "hugeint" in kind.id else f"#{place}").alias(name)
         for place, (name, kind) in enumerate(zip(_distinct(result.columns), result.types, strict=True), 1)
     ]
     with TemporaryDirectory() as folder:
         path = Path(folder, "result.parquet")
-        result.project(", ".join(columns)).to_parquet(str(path), compression="zstd")
+        result.project(*columns).to_parquet(str(path), compression="zstd")
         with path.open("rb") as written:
             shutil.copyfileobj(written, file)
 
@@ -95,7 +96,8 @@ def _as_text(result: DuckDBPyRelation) -> DuckDBPyRelation:
 
 
 def _batches(result: DuckDBPyRelation) -> Iterator[list[tuple[Any, ...]]]:
-    return iter(lambda: result.fetchmany(512), [])
+    rows = result.iter_rows()
+    return iter(lambda: list(islice(rows, 512)), [])
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
