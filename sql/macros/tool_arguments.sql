@@ -9,10 +9,12 @@ case
     when starts_with(text, '{"input_str"') then coalesce(text ->> 'inputs', text ->> 'input_str')
     -- A Python call
     when
-        contains(text, '"kwargs"') and list_has_all(['args', 'kwargs', 'sanitize_inputs_outputs'], json_keys(text))
+        (contains(text, '"kwargs"') or starts_with(text, '{"args":["{'))
+        and list_has_all(['args', 'kwargs', 'sanitize_inputs_outputs'], json_keys(text))
         then case
             when coalesce(text ->> 'args', '[]') = '[]' then text ->> 'kwargs'
-            when text ->> 'kwargs' = '{}' and json_array_length(text, 'args') = 1 then text ->> '$.args[0]'
+            when coalesce(text ->> 'kwargs', '{}') = '{}' and json_array_length(text, 'args') = 1
+                then text ->> '$.args[0]'
             else text
         end
     else text

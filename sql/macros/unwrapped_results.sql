@@ -20,7 +20,7 @@ with recursive peeled as (
         framework,
         inner_value as value,
         coalesce(call_id, r.tool_call_id, r.tool_id, if(r.response is null, null, r.id)) as call_id,
-        coalesce(name, r.tool_name) as name,
+        coalesce(name, r.tool_name, if(r.tool_call_id is null, null, r.name)) as name,
         failed or coalesce(r.is_error, r.iserror, false) or r.status = 'error' or r.type ^@ 'error-' as failed,
         layer + 1 as layer
     from (
@@ -31,8 +31,9 @@ with recursive peeled as (
                 when starts_with(value, '[{"role"') and value ->> '$[0].parts[0].type' = 'tool_call_response'
                     then coalesce(value ->> '$[0].parts[0].response', value ->> '$[0].parts[0].result')
                 when starts_with(value, '[') then block_text(json(value))
-                -- OpenLLMetry's LangChain callback
-                when list_sort(keys) = ['kwargs', 'output'] then json_text(r.output)
+                -- LangChain's callbacks
+                when list_sort(keys) = ['kwargs', 'output'] or (keys = ['output'] and framework = 'langgraph' and layer = 0)
+                    then json_text(r.output)
                 -- LangChain's ToolMessage, in its three serialisations
                 when r.type = 'constructor' and list_contains(keys, 'lc') then r.kwargs::varchar
                 when r.type = 'tool' and r.data is not null then r.data::varchar
@@ -62,7 +63,7 @@ with recursive peeled as (
                 json_keys(value) as keys,
                 from_json(value, '{
                     "type": "varchar", "id": "varchar", "tool_call_id": "varchar", "tool_id": "varchar",
-                    "tool_name": "varchar", "status": "varchar", "is_error": "boolean", "isError": "boolean",
+                    "name": "varchar", "tool_name": "varchar", "status": "varchar", "is_error": "boolean", "isError": "boolean",
                     "output": "json", "kwargs": "json", "data": "json", "content": "json", "tool_output": "json",
                     "blocks": "json", "response": "json"
                 }') as r

@@ -150,14 +150,15 @@ replays as (
         select
             unanswered.row_key,
             replayed.replay_key,
-            abs(replayed.place_from_end - unanswered.place_from_end) as rank
+            (0, replayed.model_key, abs(replayed.place_from_end - unanswered.place_from_end)) as rank
         from unanswered
-        inner join replayed on unanswered.model_key = replayed.model_key and unanswered.call_id = replayed.call_id
+        inner join replayed on unanswered.context_key = replayed.context_key and unanswered.call_id = replayed.call_id
+        where replayed.model_key >= unanswered.model_key
         union all
         select
             unanswered.row_key,
             replayed.replay_key,
-            1000000 as rank
+            (1, 0, 0) as rank
         from unanswered
         inner join replayed
             on unanswered.model_key = replayed.model_key and unanswered.place_from_end = replayed.place_from_end
@@ -169,7 +170,8 @@ replays as (
 )
 
 select
-    joined.* exclude (row_key, place_from_end, result, failed, error),
+    joined.* exclude (row_key, place_from_end, name, result, failed, error),
+    coalesce(joined.name, replayed.name, results.name) as name,
     case
         when joined.failed and joined.result is null and joined.error is not null and not replayed.failed is true
             then concat_ws(chr(10), if(contains(results.value, joined.error), null, joined.error), results.value)

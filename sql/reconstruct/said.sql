@@ -72,9 +72,12 @@ select
     joined_text(
         list({ 'position': position, 'text': text }) filter (role = 'system' and not is_output and text is not null)
     ) as system_prompt,
-    coalesce(
-        arg_max(text, position) filter (is_prompt and not is_output), arg_max(text, position) filter (is_prompt)
-    ) as prompt,
+    arg_max(text, position) filter (is_prompt and not is_output) as prompt,
+    arg_max(text, position) filter (is_prompt and is_output) as echoed_prompt,
+    if(
+        min(position) filter (role = 'assistant') < max(position) filter (is_prompt and not is_output),
+        arg_min(text, position) filter (is_prompt), null
+    ) as opening_prompt,
     -- State that is handed back holds the history too: an answer must come after the last prompt in it.
     coalesce(
         max(position) filter (is_output and role = 'assistant' and text is not null)

@@ -1,8 +1,12 @@
 -- scopes: one row per instrumentation scope seen. `treatment` is as in rules/scopes.sql, or `unknown`.
 create temp table scopes as
 with seen as (
-    select distinct coalesce(scope, '') as scope
+    select
+        coalesce(scope, '') as scope,
+        -- Strands for TypeScript names its scope, and its `gen_ai.system`, after the service.
+        if(bool_or(scope = service and scope = provider), 'strands-agents', any_value(coalesce(scope, ''))) as known_as
     from entries
+    group by coalesce(scope, '')
 ),
 
 ruled as (
@@ -11,7 +15,7 @@ ruled as (
         arg_min_null(rules.framework, rules.priority) as framework,
         coalesce(arg_min(rules.treatment, rules.priority), 'unknown') as treatment
     from seen
-    left join scope_rules as rules on regexp_full_match(seen.scope, rules.scope_pattern)
+    left join scope_rules as rules on regexp_full_match(seen.known_as, rules.scope_pattern)
     group by seen.scope
 )
 

@@ -4,6 +4,7 @@ create temp table replayed as
 select
     row_number() over (order by parts.span_key, parts.message_index, parts.part_index)::integer as replay_key,
     model_steps.span_key as model_key,
+    model_steps.context_key,
     parts.call_id,
     parts.name,
     parts.value,
@@ -46,8 +47,11 @@ select
     coalesce(
         nodes.tool_name,
         results.name,
-        if(ends_with(nodes.entity_name, 'Tool.task'), null, nodes.entity_name),
-        if(ends_with(nodes.name, 'Tool.task'), null, regexp_replace(nodes.name, '^execute_tool |\.tool$', '', 'g'))
+        -- Some spans are named for the tool's class.
+        if(
+            regexp_matches(nodes.name, '(Tool\.task|StructuredTool|DynamicTool)$'), null,
+            coalesce(nodes.entity_name, regexp_replace(nodes.name, '^execute_tool |\.tool$', '', 'g'))
+        )
     ) as name,
     coalesce(contents.call_id, results.call_id) as call_id,
     tool_arguments(coalesce(

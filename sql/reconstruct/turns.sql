@@ -35,10 +35,10 @@ top as (
         said.has_output,
         said.is_cut,
         is_redacted(said.prompt) or is_redacted(said.answer) as is_hidden,
-        readable(said.prompt) as prompt,
+        readable(coalesce(said.prompt, said.echoed_prompt)) as prompt,
+        said.prompt is null as lacks_input_messages,
+        said.opening_prompt,
         readable(said.answer) as answer,
-        if(nodes.role = 'agent' and said.prompt is null, contents.input_text, null) as other_input,
-        if(nodes.role = 'agent' and not said.has_output, contents.output_text, null) as other_output,
         if(nodes.role = 'agent' and is_json_container(contents.input_text), contents.input_text, null) as json_input,
         if(nodes.role = 'agent' and is_json_container(contents.output_text), contents.output_text, null) as json_output
     from nodes
@@ -52,6 +52,8 @@ gathered as (
         top.trace_id,
         arg_min(top.prompt, top.span_key) filter (top.role = 'agent') as agent_prompt,
         arg_min(top.json_input, top.span_key) as json_input,
+        arg_min(top.lacks_input_messages, top.span_key) filter (top.json_input is not null) as is_unread_input,
+        arg_min(top.opening_prompt, top.span_key) filter (top.role = 'model') as opening_prompt,
         arg_min(top.prompt, top.span_key) filter (top.role <> 'agent') as model_prompt,
         -- An agent that ended before the last request handed the turn on.
         arg_max(top.answer, (top.end_ns, -top.span_key))
@@ -104,7 +106,7 @@ candidates as (
         activity.*,
         gathered.* exclude (trace_id),
         handed_back.answer as tool_answer,
-        named_input(gathered.json_input) as input_field,
+        if(gathered.is_unread_input, named_input(gathered.json_input), null) as input_field,
         named_output(gathered.unread_output) as output_field,
         outer_agent.failed is true as agent_failed,
         last_model.failed or activity.failed_agent_key is not null or failed_roots.trace_id is not null as part_failed,
@@ -127,9 +129,14 @@ chosen as (
         *,
         case
             when json_input = model_prompt then { 'source': 'agent', 'text': model_prompt }
-            when agent_prompt is not null then { 'source': 'agent', 'text': agent_prompt }
-            when coalesce(contains(model_prompt, input_field), is_call_record(json_input) and input_field is not null)
+            when
+                input_field is not null
+                and coalesce(contains(coalesce(agent_prompt, model_prompt), input_field), is_call_record(json_input))
                 then { 'source': 'agent', 'text': input_field }
+            -- Some agent spans hold the conversation's first prompt on every turn.
+            when agent_prompt = opening_prompt and not contains(model_prompt, agent_prompt)
+                then { 'source': 'model', 'text': model_prompt }
+            when agent_prompt is not null then { 'source': 'agent', 'text': agent_prompt }
             when model_prompt is not null then { 'source': 'model', 'text': model_prompt }
             when json_input is not null and not is_call_record(json_input) then { 'source': 'agent', 'text': json_input }
         end as prompt,
@@ -141,8 +148,8 @@ chosen as (
                 output_field is not null and not coalesce(is_json_container(model_answer), false)
                 and (has_models or is_call_record(json_input))
                 then { 'source': 'agent', 'text': output_field }
-            when model_answer is not null then { 'source': 'model', 'text': model_answer }
             when tool_answer is not null then { 'source': 'tool', 'text': tool_answer }
+            when model_answer is not null then { 'source': 'model', 'text': model_answer }
             when unread_output is not null and not has_models and not is_call_record(unread_output)
                 then { 'source': 'agent', 'text': unread_output }
         end as response
@@ -163,7 +170,7 @@ select
     has_dropped,
     is_hidden,
     is_cut,
-    prompt.text as user_prompt,
+    own_words(prompt.text, framework) as user_prompt,
     prompt.source as prompt_source,
     final_words(response.text, framework) as response,
     response.source as response_source,

@@ -18,6 +18,7 @@ from (
     ('langgraph', 'oi=(chain|agent) .*graph_node', '.*', 'other'),
     -- Frameworks' own spellings.
     ('langgraph', 'oi=agent', '.*', 'chain'),
+    ('langgraph', 'op=workflow', 'workflow Runnable\w+', 'chain'),
     ('langgraph', 'op=execute_tool', '.*', 'tool'),
     ('llamaindex', 'tl=task .*tool_name', '.*', 'tool'),
     ('llamaindex', 'tl=task', '.*Tool\.task', 'tool'),

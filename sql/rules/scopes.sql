@@ -17,7 +17,7 @@ from (
     ('.*instrumentation[.-]google[_-]adk|gcp\.vertex\.agent', 'google-adk', 'framework'),
     ('.*instrumentation[.-]claude[_-]agent[_-]sdk', 'claude-agent-sdk', 'framework'),
     ('.*instrumentation[.-]vercel-ai|ai', 'vercel-ai', 'framework'),
-    ('.*instrumentation[.-]crewai', 'crewai', 'framework'),
+    ('.*instrumentation[.-]crewai.*', 'crewai', 'framework'),
     ('.*instrumentation[.-]smolagents', 'smolagents', 'framework'),
     ('.*instrumentation[.-]agno', 'agno', 'framework'),
     ('.*instrumentation[.-]haystack|haystack', 'haystack', 'framework'),
@@ -31,5 +31,10 @@ from (
     ('.*instrumentation[.-]mcp|mcp-python-sdk', null, 'plumbing'),
     ('(opentelemetry|openinference|amazon\.opentelemetry\.distro)\.instrumentation\..*', null, 'library'),
     ('(@traceloop/|@arizeai/openinference-|@aws/aws-distro-opentelemetry-)instrumentation-.*', null, 'library'),
-    ('traceloop\.tracer|opentelemetry\.util\.genai.*', null, 'library')
+    ('traceloop\.tracer|gen_ai|opentelemetry\.util\.genai.*', null, 'library')
 ) as rules (scope_pattern, framework, treatment);
+
+-- flat_scopes: instrumentations that give all their spans one parent. Nesting is then told from the times.
+create temp table flat_scopes as
+select *
+from (values ('@traceloop/instrumentation-langchain')) as rules (scope);

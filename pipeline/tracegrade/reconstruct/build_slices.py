@@ -24,7 +24,7 @@ def build_slices(group: SliceGroup) -> None:
         _attach_inputs(db, group)
         for rules in RULES:
             db.execute(read_sql(f"rules/{rules}"))
-        _run(db, "entries", "scopes", "marked_spans", "stand_ins", "adoptions", "tree", "nodes", "contents")
+        _run(db, "entries", "scopes", "marked_spans", "stand_ins", "links", "tree", "nodes", "contents")
         _run(db, "declarations", "said", "tool_spans", "calls")
         _decode_python_literals(db)
         _list_prices(db)

@@ -53,6 +53,11 @@ doubly_recorded as (
     ) and span_key not in (select span_key from wrappers)
 ),
 
+flat as (
+    select * from recorded
+    where role <> 'other' and scope in (select scope from flat_scopes)
+),
+
 adopted as (
     -- A second library's record of the same request.
     select
@@ -77,14 +82,32 @@ adopted as (
         agents.role = 'agent' and tools.role = 'tool' and tools.parent_role = 'agent'
         and tools.parent_key <> agents.span_key and agents.start_ns > tools.start_ns and agents.end_ns <= tools.end_ns
     group by agents.span_key
+    union all
+    select
+        inside.span_key,
+        max(around.span_key) as parent_key
+    from flat as inside
+    inner join flat as around on inside.trace_id = around.trace_id
+    where
+        around.span_key < inside.span_key and inside.start_ns < around.end_ns
+        and around.role = if(inside.role = 'agent', 'tool', 'agent')
+    group by inside.span_key
+),
+
+new_parents as (
+    select
+        span_key,
+        max(parent_key) as parent_key
+    from adopted
+    group by span_key
 )
 
 select
     recorded.span_key,
-    coalesce(adopted.parent_key, recorded.parent_key) as parent_key,
+    coalesce(new_parents.parent_key, recorded.parent_key) as parent_key,
     if(wrappers.span_key is null, recorded.role, 'other') as role,
     hash(recorded.scope, recorded.name) as kind_hash,
     if(recorded.tool_name is null, null, hash(recorded.tool_name)) as tool_hash
 from recorded
-left join adopted on recorded.span_key = adopted.span_key
+left join new_parents on recorded.span_key = new_parents.span_key
 left join wrappers on recorded.span_key = wrappers.span_key
