@@ -1,7 +1,7 @@
 """What every evaluator is, whatever computes its scores."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 Level = Literal["session", "trace", "tool_call"]
 Kind = Literal["check", "metric", "trajectory", "judge", "custom", "imported"]
@@ -22,9 +22,17 @@ class Evaluator:
     lower_is_better: bool = False
     gates: bool = True
 
+    @property
+    def row(self) -> dict[str, Any]:
+        names = [field.name for field in fields(Evaluator)]
+        return {"evaluator" if name == "id" else name: getattr(self, name) for name in names}
+
 
 @dataclass(frozen=True, kw_only=True)
 class SqlEvaluator(Evaluator):
-    """Scores in columns: its query gives one row per target, with columns of `scores`."""
+    """Scores in columns: its query gives one row per target, with columns of `scores`.
+
+    A user's query (kind `custom`) needs only `session_id`, the ids of its level and `value`.
+    """
 
     query: str

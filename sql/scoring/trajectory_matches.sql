@@ -1,0 +1,111 @@
+-- One row per session: its three trajectory matches, NULL where they cannot be told.
+create temp table trajectory_matches as
+with expectations as (
+    select
+        session_id,
+        expected_trajectory as expected
+    from session_references
+    where expected_trajectory is not null
+),
+
+steps as (
+    select
+        session_id,
+        turn_index,
+        step,
+        -- A name that was not recorded is '', which no reference can hold.
+        list_sort(list(coalesce(name, ''))) as names
+    from checked_calls
+    semi join expectations using (session_id)
+    group by session_id, turn_index, step
+),
+
+trajectories as (
+    select
+        session_id,
+        list_transform(list_sort(list((turn_index, step, names))), lambda each: each[3]) as steps
+    from steps
+    group by session_id
+),
+
+pairs as (
+    select
+        expectations.session_id,
+        expectations.expected,
+        coalesce(trajectories.steps, []) as steps
+    from expectations
+    left join trajectories using (session_id)
+),
+
+-- Trials repeat themselves, so each distinct case is worked out once.
+cases as (
+    select
+        expected,
+        steps,
+        list(session_id) as session_ids,
+        flatten(steps) as actual,
+        list_histogram(actual) as made,
+        coalesce(made[''], 0) as unnamed
+    from pairs
+    group by expected, steps
+),
+
+shortfalls as (
+    select
+        *,
+        flatten(list_transform(
+            coalesce(map_entries(list_histogram(expected)), []),
+            lambda wanted: repeat([wanted.key], wanted.value::bigint - coalesce(made[wanted.key], 0)::bigint)
+        )) as missing
+    from cases
+),
+
+-- Each step takes the longest run of the expected calls still to come that it can supply, in any order of its own.
+-- Being further along never hurts a later step, so no other choice can match more.
+progress as (
+    select
+        *,
+        list_reduce(
+            case when len(missing) = 0 then steps else [] end,
+            lambda done, names: done + case
+                when len(names) = 1 then coalesce(expected[done + 1] = names[1], false)::bigint
+                else supplied_prefix(expected[done + 1:done + len(names)], names)
+            end,
+            0::bigint
+        ) as matched
+    from shortfalls
+),
+
+verdicts as (
+    select
+        unnest(session_ids) as session_id,
+        -- An unnamed call may have been any tool, so a failure stands only if no name for it could help.
+        case when len(missing) = 0 then true when len(missing) > unnamed then false end as any_order,
+        case when matched = len(expected) then true when unnamed = 0 or not any_order then false end as in_order,
+        len(actual) = len(expected) and in_order as exact_order,
+        concat(
+            'Expected: ' || name_list(expected) || '. Actual: ',
+            name_list(list_transform(steps, lambda names: case
+                when len(names) = 1 then coalesce(nullif(names[1], ''), '?')
+                else '(' || name_list(list_transform(names, lambda name: coalesce(nullif(name, ''), '?'))) || ')'
+            end)),
+            '.',
+            case when len(missing) > 0 then ' Missing: ' || name_list(missing) || '.' end,
+            case when unnamed > 0 then ' Names shown as ? were not recorded.' end
+        ) as explanation
+    from progress
+)
+
+select
+    sessions.session_id,
+    verdicts.session_id is not null as has_reference,
+    case when sessions.turn_count > 0 then verdicts.exact_order end as exact_order,
+    case when sessions.turn_count > 0 then verdicts.in_order end as in_order,
+    case when sessions.turn_count > 0 then verdicts.any_order end as any_order,
+    case
+        when verdicts.session_id is null then 'No trajectory is expected of this session.'
+        when sessions.turn_count = 0 then 'The archive holds no turn of this session.'
+        else verdicts.explanation
+    end as explanation
+from sessions
+left join verdicts using (session_id)
