@@ -51,6 +51,7 @@ def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["Mini
             scores=scores,
             findings=findings,
             history=history,
+            min_coverage=settings.scoring.min_coverage,
         ),
         "totals": totals,
         "minimums": sorted(minimums, key=lambda minimum: ("missed", "no_verdict", "met").index(minimum.status)),

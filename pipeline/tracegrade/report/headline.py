@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from tracegrade.compare.result import ScoreHistory
-from tracegrade.report.markup import name
+from tracegrade.report.markup import as_sentence, name
 from tracegrade.report.text import format_percent, format_value, plural
 from tracegrade.store import Manifest
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from tracegrade.evaluators.minimums import MinimumResult
 
 Row = dict[str, Any]
-LOW_COVERAGE = 0.9
 
 
 @dataclass(frozen=True)
@@ -32,17 +31,18 @@ def headline(
     scores: Sequence[Row],
     findings: Sequence[Row],
     history: Sequence[ScoreHistory],
+    min_coverage: float,
 ) -> Headline:
     alarms = [finding["summary"] for finding in findings if finding["severity"] != "info"]
     if not sessions:
         return Headline("no_verdict", "No sessions found", alarms or [finding["summary"] for finding in findings])
-    lines = [_about(minimum) for minimum in minimums if minimum.status != "met"]
+    lines = [minimum.reason for minimum in minimums if minimum.status != "met"]
     if manifest.verdict:
         lines.append(f"Verdict against {name(manifest.against)}: {manifest.verdict.replace('_', ' ')}.")
     if not manifest.complete:
-        lines.append(f"The run is incomplete, so its figures cover only a part: {manifest.incomplete_reasons[0]}")
+        lines.append(f"The figures cover only part of the run. {as_sentence(manifest.incomplete_reasons[0])}")
     lines += [score.drift.description for score in history if score.drift]
-    lines += _about_scores(scores, sessions, falling_short)
+    lines += _about_scores(scores, sessions, falling_short, min_coverage)
     if alarms:
         lines.append(f"{plural(findings[0]['alarming'], 'finding')} may affect the figures. First: {alarms[0]}")
     return Headline(*_outcome(manifest, minimums, sessions, scores), lines)
@@ -53,7 +53,7 @@ def _outcome(
 ) -> tuple[str, str]:
     statuses = {minimum.status for minimum in minimums}
     if "missed" in statuses:
-        return "regressed", "Under a minimum"
+        return "regressed", "A minimum is missed"
     if manifest.verdict == "regressed":
         return "regressed", "Regressed"
     if not manifest.complete:
@@ -67,11 +67,7 @@ def _outcome(
     return ("passed", "Every minimum is met") if statuses else ("neutral", f"{plural(sessions, 'session')} evaluated")
 
 
-def _about(minimum: "MinimumResult") -> str:
-    return minimum.reason
-
-
-def _about_scores(scores: Sequence[Row], sessions: int, falling_short: int) -> list[str]:
+def _about_scores(scores: Sequence[Row], sessions: int, falling_short: int, min_coverage: float) -> list[str]:
     gating = [score for score in scores if score["gates"]]
     lines = []
     if falling_short:
@@ -82,10 +78,10 @@ def _about_scores(scores: Sequence[Row], sessions: int, falling_short: int) -> l
         )
     elif any(score["gap"] is not None for score in gating):
         lines.append("No session fell short on a gating score.")
-    if all(score["kind"] == "check" for score in scores if score["scored"]):
+    if {score["kind"] for score in scores if score["scored"]} == {"check"}:
         lines.append("Only checks were run. They do not say whether an answer is right: add references or a judge.")
     return lines + [
         f"{name(score['evaluator'])} was scored on only {format_percent(score['coverage'])} of its targets."
         for score in gating
-        if score["coverage"] is not None and score["coverage"] < LOW_COVERAGE
+        if score["coverage"] is not None and score["coverage"] < min_coverage
     ]

@@ -25,8 +25,14 @@ def shareable(text: str) -> str:
     return terminal_safe(mask_credentials(text))
 
 
-def sentence(text: str) -> str:
+def bounded(text: str) -> str:
     return shorten(shareable(text), SENTENCE_LENGTH)
+
+
+def as_sentence(phrase: str) -> str:
+    """With a full stop, and with a capital unless it starts with what looks like a name."""
+    phrase = re.sub(r"^[a-z]+(?= )", lambda word: word[0].capitalize(), bounded(phrase))
+    return phrase if phrase.endswith((".", "?")) or not phrase else f"{phrase}."
 
 
 def name(text: str | None) -> str:
@@ -67,4 +73,4 @@ def _markdown_word(word: str) -> str:
 
 def html_text(text: str) -> Markup:
     """One of our own sentences, with what it quotes in backticks set as code."""
-    return Markup(re.sub(_QUOTED_CODE, lambda found: f"<code>{found[0][1:-1]}</code>", Markup.escape(sentence(text))))
+    return Markup(re.sub(_QUOTED_CODE, lambda found: f"<code>{found[0][1:-1]}</code>", Markup.escape(bounded(text))))

@@ -30,7 +30,7 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "prose": markup.html_text,
     "code": lambda name: markup.markdown_code(markup.name(name)),
     "time": lambda moment: f"{datetime.fromisoformat(str(moment)):%Y-%m-%d %H:%M}" if moment else text.UNKNOWN,
-    "sentence": lambda words: words[:1].upper() + words[1:] + "." * (not words.endswith((".", "?"))),
+    "sentence": markup.as_sentence,
     # Unlike other text, this must not be cut. The names in it have been through `markup.name`.
     "chart": lambda spec: Markup.escape(orjson.dumps(spec).decode()),
     "verbatim": Markup.escape,
@@ -48,7 +48,7 @@ class Room:
 
 
 def render_page(template: str, **context: Any) -> bytes:
-    return _within(PAGE_BYTES, _environment(markup.sentence).get_template(template), context | _assets())
+    return _within(PAGE_BYTES, _environment(markup.bounded).get_template(template), context | _assets())
 
 
 def render_markdown(template: str, **context: Any) -> bytes:
@@ -56,7 +56,7 @@ def render_markdown(template: str, **context: Any) -> bytes:
 
 
 def _as_markdown(words: str) -> str:
-    return markup.markdown_text(markup.sentence(words))
+    return markup.markdown_text(markup.bounded(words))
 
 
 def _within(limit: int, template: jinja2.Template, context: dict[str, Any]) -> bytes:

@@ -136,4 +136,10 @@ def format_interval(evaluator: str, low: float | None, high: float | None, *, si
     return f"{format_value(evaluator, low, signed=signed)} to {format_value(evaluator, high, signed=signed)}"
 
 
-_UNITS = {"Check.Latency": format_duration, "Check.Cost": format_cost, "Check.Tokens": format_number}
+_UNITS = {
+    "Check.Latency": format_duration,
+    "Check.Cost": format_cost,
+    "Check.Tokens": format_number,
+    "Check.ModelCalls": format_number,
+    "Check.ToolCalls": format_number,
+}
