@@ -44,10 +44,9 @@ def lacks_judge(evaluator: Evaluator) -> bool:
 def check_ready(evaluators: Sequence[Evaluator], settings: Settings) -> None:
     """Raise UsageError now for what would fail after loading: no judge, no extra, no such function, no price."""
     if chosen := [each for each in evaluators if isinstance(each, SessionEvaluator)]:
-        from tracegrade.evaluators.per_session.budget import Budget
-        from tracegrade.evaluators.per_session.scorers import make_scorers
+        from tracegrade.evaluators.per_session.scorers.panel import Panel
 
-        make_scorers(chosen, settings, Budget(chosen, settings))
+        Panel(chosen, settings)
 
 
 def score_sessions(draft: "Draft", evaluators: Sequence[Evaluator], settings: Settings, progress: Progress) -> None:

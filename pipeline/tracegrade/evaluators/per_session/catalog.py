@@ -11,6 +11,7 @@ from tracegrade.settings.judge import CustomEvaluator
 
 PROMPTS = Path(__file__).with_name("prompts")
 Method = Literal["builtin", "deepeval", "autoeval", "prompt", "deployed", "function", "lambda", "handler", "schema"]
+LIBRARIES = {"deepeval": "deepeval", "autoeval": "autoevals"}
 JUDGE_METHODS = ("builtin", "deepeval", "autoeval", "prompt", "deployed")
 
 
@@ -99,7 +100,7 @@ def _version(method: Method, name: str, judge: str | None) -> str:
     if judge is None or judge == "agentcore":
         return judge or "none"
     if method != "builtin":
-        return _library_version({"deepeval": "deepeval", "autoeval": "autoevals"}[method])
+        return _library_version(LIBRARIES[method])
     return f"{prompt_file('frame').suffixes[0][2:]}.{prompt_file(name).suffixes[0][2:]}"
 
 

@@ -1,0 +1,1 @@
+"""The models that judge, and how they are called."""

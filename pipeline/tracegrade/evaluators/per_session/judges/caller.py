@@ -1,0 +1,126 @@
+"""Calls to one judge: within the budget, at a pace it accepts, again if they fail, and none once it is broken."""
+
+import random
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from tracegrade.errors import TracegradeError
+from tracegrade.evaluators.per_session.budget import Account, Budget, Tokens
+from tracegrade.evaluators.per_session.judges.protocol import CallFailed, Failure
+from tracegrade.settings.judge import JudgeSettings
+
+T = TypeVar("T")
+LONGEST_PAUSE_SECONDS = 30
+FAILURES_IN_A_ROW = 20
+_TRIES: dict[Failure, int] = {"unavailable": 3, "unreachable": 3, "lost": 3, "timeout": 2, "too_long": 1, "rejected": 1}
+_TURNED_AWAY = ("throttled", "option")
+_MAYBE_BILLED = ("timeout", "lost")
+
+
+def pause_after(tries: int, settings: JudgeSettings) -> float:
+    return min(settings.retry_seconds * 2.0 ** min(tries - 1, 20), LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1)
+
+
+class Stop(threading.Event):
+    """Set, for all judges at once, when the run is ending."""
+
+    reason: BaseException
+
+    def because(self, reason: BaseException) -> None:
+        if not self.is_set():
+            self.reason = reason
+            self.set()
+
+    def check(self) -> None:
+        if self.is_set():
+            raise self.reason
+
+
+class Caller:
+    def __init__(self, judge: str, settings: JudgeSettings, budget: Budget, stop: Stop) -> None:
+        self._judge, self._settings, self._budget, self._stop = judge, settings, budget, stop
+        self._changed = threading.Condition()
+        # The first call goes alone, so that wrong credentials or a wrong model cost one request.
+        self._limit, self._is_first = 1.0, True
+        self._in_flight = self._slowdowns = self._failures = 0
+        self._has_answered = False
+
+    def call(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
+        """`limit` is the most that `send` can use."""
+        tries: dict[Failure, int] = {}
+        while True:
+            try:
+                return self._try(account, limit, send)
+            except CallFailed as failure:
+                if failure.kind == "option":
+                    continue
+                count = tries[failure.kind] = tries.get(failure.kind, 0) + 1
+                if count >= min(_TRIES.get(failure.kind, self._settings.attempts), self._settings.attempts):
+                    self._give_up(failure, account)
+                    raise
+                self._stop.wait(max(pause_after(count, self._settings), min(failure.retry_after, 60)))
+
+    def _try(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
+        with self._changed:
+            self._changed.wait_for(lambda: self._in_flight < int(self._limit))
+            self._in_flight += 1
+            slowdowns = self._slowdowns
+        try:
+            result = self._send(account, limit, send)
+            self._adjust(None, slowdowns)
+            return result
+        except CallFailed as failure:
+            self._adjust(failure.kind, slowdowns)
+            raise
+        except TracegradeError as error:
+            self._stop.because(error)
+            raise
+        finally:
+            with self._changed:
+                self._in_flight -= 1
+                self._changed.notify(max(int(self._limit) - self._in_flight, 0))
+
+    def _send(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
+        self._stop.check()
+        self._budget.reserve(dearest := account.dearest(limit))
+        used: Tokens | None = None
+        counts = True
+        try:
+            self._stop.check()
+            result, used = send()
+            account.tokens_known &= used is not None
+            return result
+        except CallFailed as failure:
+            used, counts = None if failure.kind in _MAYBE_BILLED else Tokens(), failure.kind not in _TURNED_AWAY
+            raise
+        finally:
+            self._budget.settle(account, dearest, used, counts=counts)
+
+    def _adjust(self, failure: Failure | None, slowdowns: int) -> None:
+        """Halve the calls in flight on throttling, once for all that were under way, and win them back slowly."""
+        with self._changed:
+            if failure == "throttled" and slowdowns == self._slowdowns:
+                self._limit, self._slowdowns = max(self._limit / 2, 1), slowdowns + 1
+            if self._is_first and failure not in _TURNED_AWAY:
+                self._limit, self._is_first = self._settings.concurrency, False
+            if failure is None:
+                self._limit = min(self._limit + 0.25, self._settings.concurrency)
+                self._failures, self._has_answered = 0, True
+
+    def _give_up(self, failure: CallFailed, account: Account) -> None:
+        # A judge that works may still reject some transcripts, and a rerun asks about those alone.
+        if failure.kind == "too_long" or (failure.kind == "rejected" and (self._has_answered or account.cached)):
+            return
+        with self._changed:
+            self._failures += 1
+            if failure.kind == "unreachable" and not self._has_answered:
+                self._stop.because(TracegradeError(f"the judge {self._judge} cannot be reached. {failure}"))
+            elif self._failures >= FAILURES_IN_A_ROW:
+                self._stop.because(
+                    TracegradeError(
+                        f"the judge {self._judge} failed {self._failures} times in a row. {failure}\n"
+                        "  Its verdicts so far are kept: run again when it works, and the run resumes."
+                    )
+                )
+        self._stop.check()

@@ -1,0 +1,208 @@
+"""Scoring the sample. Calls run in threads, and whole sessions are recorded in the sample's order."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tracegrade.errors import TracegradeError
+from tracegrade.evaluators.per_session.budget import CapReached
+from tracegrade.evaluators.per_session.catalog import SessionEvaluator
+from tracegrade.evaluators.per_session.judges.protocol import NoVerdict
+from tracegrade.evaluators.per_session.outcome import Outcome, record_outcome
+from tracegrade.evaluators.per_session.planning import Item, group_calls, plan_sample
+from tracegrade.evaluators.per_session.reading import draw_sample
+from tracegrade.evaluators.per_session.score import Score
+from tracegrade.evaluators.per_session.scorers.base import Scorer, checked
+from tracegrade.evaluators.per_session.scorers.panel import Panel
+from tracegrade.evaluators.per_session.session import Target
+from tracegrade.evaluators.per_session.verdict_cache import VerdictCache
+from tracegrade.progress import Progress
+from tracegrade.settings import Settings
+from tracegrade.store import Database, Draft
+
+ITEMS_AHEAD = 4000  # How far judging runs on past a session that is slow to finish.
+ROWS_AN_INSERT = 5000
+SHORTENED = "[The transcript was shortened.] "
+
+
+def run_evaluators(
+    draft: Draft,
+    evaluators: Sequence[SessionEvaluator],
+    settings: Settings,
+    progress: Progress,
+    *,
+    verdicts: Path | None = None,
+    only: Callable[[Target], bool] = lambda target: True,
+) -> None:
+    """`verdicts` is the cache's folder, if not that of the draft's store. `only` narrows the targets."""
+    panel = Panel(evaluators, settings)
+    cache = VerdictCache(verdicts or draft.store.root / "verdicts", draft.db) if panel.budget.accounts else None
+    outcome = Outcome(sampled=draw_sample(draft.db, settings.judge.sample))
+    with (
+        progress.task("Judging sessions" if cache else "Scoring sessions", outcome.sampled) as advance,
+        ThreadPoolExecutor(settings.judge.concurrency, thread_name_prefix="judge") as pool,
+    ):
+        try:
+            _Scoring(draft.db, panel, cache, pool, outcome, advance).run(only)
+        except BaseException:
+            # Calls in flight are paid for, so they may finish and be cached. No other starts.
+            panel.stop.because(TracegradeError("the run was stopped"))
+            pool.shutdown(cancel_futures=True)
+            raise
+    draft.manifest.verdict_keys = sorted({*draft.manifest.verdict_keys, *(cache.files_used if cache else ())})
+    record_outcome(draft, evaluators, panel.budget, outcome, progress)
+
+
+@dataclass
+class _Started:
+    """A session whose calls are under way."""
+
+    place: int
+    items: list[tuple[Item, "Future[Score] | None"]]
+    asked: set[int]  # The ids of the items for which a call was made.
+    cap: str | None = None
+
+    @property
+    def is_done(self) -> bool:
+        return all(future is None or future.done() for _, future in self.items)
+
+
+class _Scoring:
+    def __init__(
+        self,
+        db: Database,
+        panel: Panel,
+        cache: VerdictCache | None,
+        pool: ThreadPoolExecutor,
+        outcome: Outcome,
+        advance: Callable[[float], None],
+    ) -> None:
+        self._db, self._panel, self._cache, self._pool = db, panel, cache, pool
+        self._outcome, self._advance = outcome, advance
+        self._cap: str | None = None  # Once set, no judge begins another session.
+        self._asked: dict[str, Future[Score]] = {}
+        self._started: deque[_Started] = deque()
+        self._items_ahead = self._place = 0
+        self._rows: list[dict[str, Any]] = []
+
+    def run(self, only: Callable[[Target], bool]) -> None:
+        with closing(plan_sample(self._db, self._active_scorers, self._cache)) as batches:
+            for plans in batches:
+                for items in plans:
+                    self._start([item for item in items if only(item.target)])
+                    while self._started and (self._items_ahead > ITEMS_AHEAD or self._started[0].is_done):
+                        self._finish_oldest()
+                # The next batch finds the finished ones in the cache.
+                self._asked = {key: future for key, future in self._asked.items() if not future.done()}
+        while self._started:
+            self._finish_oldest()
+        self._db.insert("scores", self._rows)
+
+    def _active_scorers(self) -> list[Scorer]:
+        return [scorer for scorer in self._panel.scorers if not (self._cap and scorer.evaluator.judge)]
+
+    def _start(self, items: list[Item]) -> None:
+        self._panel.stop.check()
+        self._place += 1
+        calls = group_calls(items, self._asked.__contains__)
+        try:
+            self._panel.budget.admit(sum(bool(call[0].scorer.evaluator.judge) for call in calls))
+        except CapReached as cap:
+            self._cap = self._cap or str(cap)
+        if cap_met := self._cap:
+            items = [item for item in items if not item.scorer.evaluator.judge]
+            calls = [call for call in calls if not call[0].scorer.evaluator.judge]
+        futures = self._submit(calls)
+        waiting = [
+            (
+                item,
+                futures.get(id(item)) or self._asked[str(item.request.key)]
+                if item.request and not item.score
+                else None,
+            )
+            for item in items
+        ]
+        self._started.append(_Started(self._place, waiting, set(futures), cap_met))
+        self._items_ahead += len(items) + 1
+
+    def _submit(self, calls: list[list[Item]]) -> dict[int, "Future[Score]"]:
+        """Returns each item's future, by the item's id."""
+        futures: dict[int, Future[Score]] = {}
+        chains: dict[object, list[list[Item]]] = {}
+        for call in calls:
+            call[0].scorer.open()
+            for item in call:
+                assert item.request is not None
+                futures[id(item)] = Future()
+                if item.request.key:
+                    self._asked[item.request.key] = futures[id(item)]
+            chains.setdefault((call[0].request and call[0].request.evidence_key) or id(call), []).append(call)
+        for chain in chains.values():
+            self._pool.submit(self._work, chain, futures)
+        return futures
+
+    def _work(self, chain: list[list[Item]], futures: dict[int, "Future[Score]"]) -> None:
+        for call in chain:
+            try:
+                scores = self._score(call, will_recur=len(chain) > 1)
+            except BaseException as error:
+                if isinstance(error, CapReached):
+                    self._cap = self._cap or str(error)
+                else:
+                    self._panel.stop.because(error)
+                for item in call:
+                    futures[id(item)].set_exception(error)
+            else:
+                for item, score in zip(call, scores, strict=True):
+                    futures[id(item)].set_result(score)
+
+    def _score(self, call: list[Item], *, will_recur: bool) -> list[Score]:
+        self._panel.stop.check()
+        scorer, requests = call[0].scorer, [item.request for item in call if item.request]
+        if scorer.evaluator.judge and self._outcome.cap:
+            raise CapReached(self._outcome.cap)
+        try:
+            scores = scorer.score(requests, will_recur=will_recur)
+        except NoVerdict as error:
+            scores = [Score.error(str(error))] * len(requests)
+        scores = [checked(score, scorer.evaluator) for score in scores]
+        for request, score in zip(requests, scores, strict=True):
+            if self._cache and request.key and score.status == "scored":
+                self._cache.add(request.key, score)
+        return scores
+
+    def _finish_oldest(self) -> None:
+        session, outcome = self._started.popleft(), self._outcome
+        self._items_ahead -= len(session.items) + 1
+        for item, future in session.items:
+            try:
+                item.score = future.result() if future else item.score
+            except CapReached as cap:
+                session.cap = str(cap)
+        # Later sessions that happened to finish are dropped too: they would be the short ones.
+        if session.cap and not outcome.cap:
+            outcome.cap, outcome.first_unjudged = session.cap, session.place
+        for item, _ in session.items:
+            if item.score and not (outcome.cap and item.scorer.evaluator.judge):
+                self._record(item, item.score, was_asked=id(item) in session.asked)
+        if len(self._rows) >= ROWS_AN_INSERT:
+            self._db.insert("scores", self._rows)
+            self._rows = []
+        self._advance(1)
+
+    def _record(self, item: Item, score: Score, *, was_asked: bool) -> None:
+        evaluator, target = item.scorer.evaluator, item.target
+        if item.request and (account := self._panel.budget.accounts.get(evaluator.id)):
+            account.cached += not was_asked and score.status == "scored"
+            if item.request.is_shortened:
+                account.shortened += 1
+                score = replace(score, explanation=SHORTENED + (score.explanation or ""))
+        if score.status == "error":
+            self._outcome.errors[evaluator.id] += 1
+            self._outcome.first_errors.setdefault(evaluator.id, (target.session.session_id, score.explanation))
+        ids = {"session_id": target.session.session_id, "trace_id": target.trace_id, "span_id": target.span_id}
+        self._rows.append({"evaluator": evaluator.id, "level": evaluator.level, **ids, **vars(score)})

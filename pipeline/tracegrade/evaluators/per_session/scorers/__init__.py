@@ -1,0 +1,1 @@
+"""The ways in which a target gets its score."""
