@@ -1,4 +1,4 @@
--- inner_entries: one row per entry inside a wrapper.
+-- inner_entries: one row per entry inside a wrapper. What holds no entry gives plain text, to be counted as skipped.
 with opened as (
     select
         file,
@@ -6,6 +6,24 @@ with opened as (
         unnest(case shape
             when 'array' then from_json(record, '["varchar"]')
             when 'envelope' then json_extract_string(record, '$.logEvents[*].message')
+            when 'lowered_envelope' then json_extract_string(record, '$.logevents[*].message')
+            when 'event_page' then json_extract_string(record, '$.events[*].message')
+            when 'failure' then [json_extract_string(record, '$.rawData')]
+            when 'row'
+                then [coalesce(list_any_value(json_extract_string(record, ['/@message', '/message', '/cwl__message'])), '-')]
+            when 'query_page'
+                then list_transform(
+                    from_json(record, '{"results": [[{"field": "varchar", "value": "varchar"}]]}').results,
+                    lambda cells: case when cells is not null then coalesce(
+                        list_filter(cells, lambda cell: cell.field = '@message')[1].value,
+                        list_filter(cells, lambda cell: starts_with(cell.value, '{') and is_telemetry(cell.value))[1].value,
+                        '-'
+                    ) end
+                )
+            when 'holder'
+                then coalesce(
+                    nullif(list_filter(json_extract_string(record, '$.*'), lambda held: is_telemetry(held)), []), ['-']
+                )
         end) as record
     from entries
 )

@@ -54,3 +54,63 @@ braced(concat_ws(
     member('code', enum_name(coalesce(code, '0'), ['UNSET', 'OK', 'ERROR'])),
     member('message', to_json(nullif(message, '')))
 ));
+
+-- The object or list inside a JSON string, as tables store them. Any other value stays as it is.
+create macro unquoted(encoded) as
+case
+    when regexp_matches(encoded::varchar, '^"\s*[{\[]')
+        then coalesce(try(json(json_extract_string(encoded, '$')))::varchar, encoded::varchar)
+    else encoded::varchar
+end;
+
+-- The same for `traceId`, `trace_id` and `traceid`.
+create macro folded(key) as lower(translate(key, '_.', ''));
+
+-- An object's members by folded key, each as JSON text.
+create macro members_of(encoded) as
+list_transform(
+    list_filter(map_entries(from_json(encoded, '"map(varchar, json)"')), lambda pair: pair.value is not null),
+    lambda pair: { 'name': folded(pair.key), 'key': pair.key, 'value': pair.value::varchar }
+);
+
+create macro pick(members, names) as list_filter(members, lambda pair: list_contains(names, pair.name))[1].value;
+
+create macro text_of(encoded) as nullif(json_extract_string(encoded, '$'), '');
+
+create macro is_telemetry(text) as
+regexp_matches(text, '(?i)(trace_?id|resource_?(spans|logs)|logEvents|rawData|resource_arn|schemaType)\\*"');
+
+-- Ids that are written as integers become hex.
+create macro id_member(name, encoded, digits) as
+member(name, case
+    when starts_with(encoded, '"') then nullif(encoded, '""')
+    else '"' || lpad(lower(coalesce(hex(try_cast(encoded as uhugeint)), hex(try_cast(encoded as bigint)))), digits, '0') || '"'
+end);
+
+-- From ISO 8601, or from seconds, milliseconds, microseconds or nanoseconds since 1970: these differ in size.
+create macro nanoseconds(encoded) as
+list_transform([try_cast(text_of(encoded) as decimal(38, 9))], lambda number: case
+    when number is null then epoch_ns(try_cast(text_of(encoded) as timestamp_ns))
+    when number between 1e9 and 4e9 then (number * 1000000000)::bigint
+    when number between 1e12 and 4e12 then (number * 1000000)::bigint
+    when number between 1e15 and 4e15 then (number * 1000)::bigint
+    else try_cast(number as bigint)
+end)[1];
+
+-- Attributes as a flat map, whether they came as one, inside a string, or as OTLP's list of keys and values.
+create macro attribute_map(encoded) as
+list_transform([unquoted(encoded)], lambda text: case
+    when starts_with(text, '[') then pending('{"kvlistValue":{"values":' || text || '}}')
+    when starts_with(text, '{') then text
+end)[1];
+
+create macro jaeger_tag(tags, name) as list_filter(tags, lambda tag: tag.key = name)[1].value;
+
+create macro jaeger_members(tags, left_out) as
+nullif(array_to_string(
+    list_transform(
+        list_filter(tags, lambda tag: not list_contains(left_out, tag.key)),
+        lambda tag: to_json(tag.key)::varchar || ':' || tag.value::varchar
+    ),
+    ','
+), '');

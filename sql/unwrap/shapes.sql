@@ -2,17 +2,36 @@
 with keyed as (
     select
         record,
-        try(json_keys(record)) as keys
+        try(json_keys(record)) as keys,
+        list_transform(keys, lambda key: folded(key)) as names
     from entries
 ),
 
 shaped as (
     select
+        keys,
         case
             when keys is null then 'broken'
             when regexp_matches(record, '^\s*\[') then 'array'
-            when list_has_any(keys, ['resourceSpans', 'resourceLogs', 'batches']) then 'otlp'
-            when list_contains(keys, 'logEvents') then 'envelope'
+            when list_has_any(names, ['resourcespans', 'resourcelogs', 'batches']) then 'otlp'
+            when list_has_all(keys, ['traceID', 'spans']) then 'jaeger'
+            when list_has_any(keys, ['resource_arn', 'schemaType']) then 'record'
+            when
+                list_has_any(names, ['traceid', 'context', 'contexttraceid'])
+                and list_has_any(names, ['starttimeunixnano', 'starttime', 'timeunixnano', 'body', 'attributes'])
+                and not list_contains(keys, 'spans')
+                then if(list_has_any(keys, ['traceid', 'starttimeunixnano', 'timeunixnano']), 'lowered', 'flat')
+            when list_has_any(keys, ['timeunixnano', 'starttimeunixnano']) then 'lowered'
+            when list_has_any(keys, ['timeUnixNano', 'startTimeUnixNano']) then 'record'
+            when list_contains(keys, 'logEvents') and regexp_matches(record, '"logEvents":\s*\[') then 'envelope'
+            when list_contains(keys, 'logevents') and regexp_matches(record, '"logevents":\s*\[') then 'lowered_envelope'
+            when list_contains(keys, 'rawData') then 'failure'
+            when list_has_any(keys, ['message', '@message', 'cwl__message']) then 'row'
+            when list_contains(keys, 'results') and regexp_matches(record, '"results":\s*\[\s*(\]|\[\s*\{\s*"(field|value)")')
+                then 'query_page'
+            when list_contains(keys, 'events') and regexp_matches(record, '"events":\s*\[\s*\]|"message":') then 'event_page'
+            when list_contains(keys, '@timestamp') and not is_telemetry(record) then 'row'
+            when is_telemetry(record) then 'holder'
             else 'record'
         end as shape
     from keyed
@@ -20,5 +39,15 @@ shaped as (
 
 select
     shape,
-    case shape when 'otlp' then 'otlp-json' when 'envelope' then 'firehose' end as container
+    case
+        when shape = 'otlp' then if(list_contains(keys, 'batches'), 'tempo', 'otlp-json')
+        when shape = 'jaeger' then 'jaeger'
+        when shape in ('flat', 'lowered') and not list_contains(keys, 'traceId') then 'span-dump'
+        when shape = 'envelope' then 'firehose'
+        when shape = 'failure' then 'firehose-errors'
+        when shape = 'query_page' or list_contains(keys, '@message') then 'logs-insights'
+        when shape = 'event_page' then 'log-events'
+        when list_has_any(keys, ['evaluationInput', 'sessionSpans']) then 'evaluate-request'
+    end as container,
+    list_contains(keys, '@message') as is_query_row
 from shaped;

@@ -29,7 +29,7 @@ class ArrivalWindow:
         return self.resume_after(key) is not None
 
     def resume_after(self, key: str) -> str | None:
-        """None if the key must be read. Otherwise a text that sorts after its whole unwanted year, month, day or hour."""
+        """None if the key must be read, else a text that sorts after its whole unwanted year, month or day."""
         if not (self.earliest or self.latest) or _EXPORTED.search(key):
             return None
         if (found := next(filter(None, (layout.search(key) for layout in _LAYOUTS)), None)) is None:

@@ -6,6 +6,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import orjson
@@ -24,11 +25,11 @@ _RECORD_KEYS = {
     "traceId", "trace_id", "spanId", "span_id", "spanID", "name", "attributes", "body", "tags", "timeUnixNano",
     "startTimeUnixNano", "message", "@message", "field",
 }  # fmt: skip
-# What OTLP states once for all the spans after it.
-_CONTEXT_KEYS = ("resource", "scope", "instrumentationLibrary")
+# What OTLP states once for all the spans after it, and what a page says of itself.
+_CONTEXT_KEYS = ("resource", "scope", "instrumentationLibrary", "nextToken", "NextToken", "statistics", "status")
 
 
-class BrokenDocument(Exception):  # noqa: N818
+class BrokenDocument(Exception):
     """The rest of a document cannot be read."""
 
 
@@ -147,7 +148,7 @@ def _halves(text: bytes, brackets: _Brackets, *, may_part_context: bool) -> tupl
         return None
     stack = brackets.open_after(int(np.flatnonzero(brackets.opens)[-1]))
     opening = b""
-    for level, (start, child) in enumerate(zip(stack, stack[1:], strict=False), 1):
+    for level, (start, child) in enumerate(pairwise(stack), 1):
         if text[start] == ord("["):
             opening += b"["
         elif (members := _members(text, start, child)) is None:
@@ -155,7 +156,8 @@ def _halves(text: bytes, brackets: _Brackets, *, may_part_context: bool) -> tupl
         else:
             key = next(reversed(members))
             # Jaeger and Tempo state a service or scope after the spans, so keep those together if they can fit.
-            if key == "spans" and level > 1 and "scope" not in members and not may_part_context:
+            lacks_context = key == "spans" and level > 1 and "scope" not in members
+            if lacks_context and (not may_part_context or "traceID" in members):
                 return None
             kept = {name: members[name] for name in _CONTEXT_KEYS if name in members and name != key}
             opening += orjson.dumps(kept | {key: None}).removesuffix(b"null}")

@@ -1,10 +1,12 @@
 """Frames of entries, and the accounts of the files that they come from."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
 from tracegrade.archives.model import PLACES_KEPT, FileAccount
+from tracegrade.archives.pages import Pages
 
 ENTRY = pl.Schema({"file": pl.Int32, "position": pl.Int64, "record": pl.String})
 RECORD = pl.col("record")
@@ -45,6 +47,7 @@ class Ledger:
         self.accounts = accounts
         # Each file's last line, if no line break follows it: when that is broken, the file was cut.
         self.open_ends: dict[int, int] = {}
+        self.pages: defaultdict[int, Pages] = defaultdict(Pages)
 
     def skip(self, frame: pl.DataFrame) -> None:
         for file, count in frame["file"].value_counts().iter_rows() if frame.height else ():

@@ -42,7 +42,7 @@ def list_files(
                 raise UsageError("Nothing is piped to standard input. Try: cat spans.jsonl | tracegrade run -")
             files = [_spool(sys.stdin.buffer, scratch)]
         elif source.startswith(s3.SCHEME):
-            files = list(s3.list_objects(source, window, _is_passed_over))
+            files = list(s3.list_objects(source, window, is_passed_over))
         else:
             try:
                 files = list(_local_files(source, scratch, excluded, window))
@@ -56,7 +56,7 @@ def unreadable(path: str, error: OSError) -> UsageError:
     return UsageError(f"Cannot read {path}: {error.strerror}. Fix that, or name only the files that can be read.")
 
 
-def _is_passed_over(relative: str) -> bool:
+def is_passed_over(relative: str) -> bool:
     """Whether a path inside a source folder is hidden, or one of tracegrade's own files."""
     parts = relative.split("/")
     return parts[-1] in _OWN_FILES or any(part.startswith(".") for part in parts)
@@ -79,7 +79,7 @@ def _local_files(source: str, scratch: Path, excluded: set[Path], window: Arriva
         paths = [
             path
             for path in matches
-            if not _is_passed_over(path.name)
+            if not is_passed_over(path.name)
             and excluded.isdisjoint([path.resolve(), *path.resolve().parents])
             and not window.skips(path.as_posix())
         ]
@@ -97,7 +97,7 @@ def _walk(folder: Path, seen: set[Path], window: ArrivalWindow) -> Iterator[Inpu
         if entry.is_dir():
             if not entry.name.startswith(".") and (inner := Path(entry.path).resolve()) not in seen:
                 yield from _walk(inner, seen, window)
-        elif not _is_passed_over(entry.name) and not window.skips(entry.path.replace(os.sep, "/")):
+        elif not is_passed_over(entry.name) and not window.skips(entry.path.replace(os.sep, "/")):
             yield from _described(os.path.realpath(entry.path) if entry.is_symlink() else entry.path)
 
 

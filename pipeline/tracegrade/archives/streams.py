@@ -2,10 +2,11 @@
 
 import codecs
 import io
+import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 from isal import igzip_lib
@@ -19,6 +20,8 @@ Chunks = Iterator[bytes]
 HEAD_BYTES = 4096
 GZIP = b"\x1f\x8b"
 ZSTD = b"\x28\xb5\x2f\xfd"
+# The collector's file exporter puts a four-byte length before each message in zstd, protobuf or JSON.
+_FRAMED = re.compile(rb'(?s)[\0-\x07]...(?:\x28\xb5\x2f\xfd|\n[\x80-\xff]{0,4}[\0-\x7f][\n\x12]|\{"resource[SL])')
 _CHUNK_BYTES = MIB // 4
 _INPUT_BYTES = MIB // 16
 
@@ -40,8 +43,7 @@ def stored_chunks(files: Sequence[InputFile]) -> Iterator[Chunks]:
 def _read(path: str) -> Generator[bytes]:
     try:
         with io.FileIO(path) as file:
-            while chunk := file.read(_CHUNK_BYTES):
-                yield chunk
+            yield from chunks_of(file)
     except OSError as error:
         raise unreadable(path, error) from error
 
@@ -56,29 +58,38 @@ def peek(chunks: Chunks, size: int = HEAD_BYTES) -> tuple[bytes, Chunks]:
     return first[:size], chain([first], chunks)
 
 
-def inflated(chunks: Chunks, stored_size: int, account: FileAccount) -> tuple[bytes, Chunks]:
-    """The content's first bytes and all its chunks. Damage ends the chunks early, and goes in the account."""
-    for _ in range(MAX_COMPRESSION_LAYERS + 1):
-        head, chunks = peek(chunks)
-        if head.startswith(GZIP):
-            chunks = bounded(_gunzip(chunks, account), stored_size, account)
-        elif head.startswith(ZSTD):
-            chunks = bounded(_unzstd(chunks, account), stored_size, account)
-        elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return peek(text.encode() for text in codecs.iterdecode(chunks, "utf-16", "replace"))
-        else:
-            return head, chunks
-    account.damaged(f"it is compressed more than {MAX_COMPRESSION_LAYERS} times over")
-    return b"", iter(())
+class Inflater:
+    """Takes the layers off one file's content. Damage ends the chunks early, and goes in the account."""
 
+    def __init__(self, stored_size: int, account: FileAccount) -> None:
+        self._account = account
+        self._allowed = max(FREE_INFLATED_BYTES, MAX_INFLATION * stored_size)
 
-def bounded(chunks: Chunks, stored_size: int, account: FileAccount) -> Chunks:
-    allowed = max(FREE_INFLATED_BYTES, MAX_INFLATION * stored_size)
-    for chunk in chunks:
-        if (allowed := allowed - len(chunk)) < 0:
-            account.damaged(f"it inflates past the limit of {MAX_INFLATION} times its size; if it is real, unpack it")
-            return
-        yield chunk
+    def content(self, chunks: Chunks) -> tuple[bytes, Chunks]:
+        """The content's first bytes, and all its chunks."""
+        for _ in range(MAX_COMPRESSION_LAYERS + 1):
+            head, chunks = peek(chunks)
+            if head.startswith(GZIP):
+                chunks = self.bounded(_gunzip(chunks, self._account))
+            elif head.startswith(ZSTD):
+                chunks = self.bounded(_unzstd(chunks, self._account))
+            elif _FRAMED.match(head):
+                chunks = _unframe(chunks, self._account)
+            elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                return peek(text.encode() for text in codecs.iterdecode(chunks, "utf-16", "replace"))
+            else:
+                return head, chunks
+        self._account.damaged(f"it is compressed more than {MAX_COMPRESSION_LAYERS} times over")
+        return b"", iter(())
+
+    def bounded(self, chunks: Chunks) -> Chunks:
+        for chunk in chunks:
+            self._allowed -= len(chunk)
+            if self._allowed < 0:
+                limit = f"the limit of {MAX_INFLATION} times its size"
+                self._account.damaged(f"it inflates past {limit}; if it is real, unpack it first")
+                return
+            yield chunk
 
 
 def _step(produced: int) -> int:
@@ -117,6 +128,23 @@ def _unzstd(chunks: Chunks, account: FileAccount) -> Chunks:
             yield chunk
     except OSError:
         account.damaged(f"the zstd data is cut short or corrupt after {produced:,} inflated bytes")
+
+
+def _unframe(chunks: Chunks, account: FileAccount) -> Chunks:
+    """The messages end to end, which all three encodings allow."""
+    stream = as_file(chunks)
+    while header := stream.read(4):
+        left = int.from_bytes(header, "big")
+        while left and (chunk := stream.read(min(left, _CHUNK_BYTES))):
+            left -= len(chunk)
+            yield chunk
+        if left or len(header) < 4:
+            account.damaged("its last message is cut short")
+
+
+def chunks_of(file: IO[bytes]) -> Chunks:
+    while chunk := file.read(_CHUNK_BYTES):
+        yield chunk
 
 
 def as_file(chunks: Chunks) -> io.BufferedReader:

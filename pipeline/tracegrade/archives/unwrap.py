@@ -3,25 +3,35 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from pathlib import Path
 
 import polars as pl
 
+from tracegrade.archives import s3
+from tracegrade.archives.bundles import TAR, ZIP, seekable, tar_members, zip_members
+from tracegrade.archives.csv_rows import HEADER, csv_entries
 from tracegrade.archives.documents import BrokenDocument
 from tracegrade.archives.ledger import Ledger, gathered
 from tracegrade.archives.limits import MIB
 from tracegrade.archives.lines import TIMESTAMP, LineReader, document_entries
 from tracegrade.archives.model import FileAccount, InputFile
+from tracegrade.archives.parquet_rows import PARQUET, ParquetReader
+from tracegrade.archives.protobuf import PROTOBUF, protobuf_entries
 from tracegrade.archives.queries import Queries
-from tracegrade.archives.streams import inflated, stored_chunks
+from tracegrade.archives.streams import Chunks, Inflater, peek, stored_chunks
 from tracegrade.archives.wrappers import Wrappers
 
 _FRAME_BYTES = 32 * MIB
 _ENTRY_BYTES = 4 * MIB
 _START = rb"(?:\xef\xbb\xbf)?\s*"
-# The first line leaves a bracket open, and the next goes on inside it.
-_INDENTED = re.compile(_START + rb'(?:\[[^\n]*(?<=[\[{,\r])\n\s*[\[{"]|\{[^\n]*\n(?:[ \t]+[\[{"]|")|\{[^\n]*\[\r?\n)')
+# A list of objects, or an object whose first line leaves it open.
+_DOCUMENT = re.compile(_START + rb'(?:\[\s*(?:\[\s*)?\{\s*"|\{[^\n]*\n(?:[ \t]+[\[{"]|")|\{[^\n]*\[\r?\n)')
 _EXPORTED = re.compile(_START + rb"[0-9-]{10}T[0-9:]{8}\.[0-9]{3}Z ")
 _TAILED = re.compile(rb"(?m)^" + TIMESTAMP.encode() + b" ")
+_UNREAD_FORMATS = re.compile(
+    rb"(?P<Snappy>\xff\x06\0\0sNaPpY|\x82SNAPPY\0)|(?P<bzip2>BZh\d1AY)|(?P<xz>\xfd7zXZ\0)|(?P<ORC>ORC[\0-\x1f])"
+    rb"|(?P<Avro>Obj\x01)"
+)
 
 
 def unwrap(files: Sequence[InputFile], accounts: Sequence[FileAccount]) -> Iterator[pl.DataFrame]:
@@ -33,27 +43,68 @@ def unwrap(files: Sequence[InputFile], accounts: Sequence[FileAccount]) -> Itera
     ledger = Ledger(accounts)
     with closing(Queries()) as queries:
         wrappers = Wrappers(ledger, queries)
-        batches = gathered(_entries(files, ledger, queries), _ENTRY_BYTES)
+        batches = gathered(_Readers(ledger, queries).entries(files), _ENTRY_BYTES)
         yield from gathered((records for batch in batches for records in wrappers.records(batch)), _FRAME_BYTES)
+    for file, pages in ledger.pages.items():
+        accounts[file].truncation = pages.truncation()
 
 
-def _entries(files: Sequence[InputFile], ledger: Ledger, queries: Queries) -> Iterator[pl.DataFrame]:
-    lines = LineReader(ledger)
-    for index, stored in enumerate(stored_chunks(files)):
-        account = ledger.accounts[index]
-        head, chunks = inflated(stored, files[index].size, account)
+class _Readers:
+    """Hands each file to the reader of its outermost form. They give entries: records, wrappers or other text."""
+
+    def __init__(self, ledger: Ledger, queries: Queries) -> None:
+        self._ledger = ledger
+        self._lines, self._tables = LineReader(ledger), ParquetReader(ledger, queries)
+
+    def entries(self, files: Sequence[InputFile]) -> Iterator[pl.DataFrame]:
+        for index, chunks in enumerate(stored_chunks(files)):
+            file = files[index]
+            head, chunks = peek(chunks)
+            if head.startswith(PARQUET) and not file.path.startswith(s3.SCHEME):
+                self._ledger.accounts[index].container = "parquet"
+                with Path(file.path).open("rb") as source:
+                    yield from self._tables.read(index, source)
+            else:
+                yield from self._read(index, chunks, Inflater(file.size, self._ledger.accounts[index]))
+        yield from self._lines.flush()
+        yield from self._tables.flush()
+
+    def _read(
+        self, file: int, chunks: Chunks, inflater: Inflater, *, is_member: bool = False
+    ) -> Iterator[pl.DataFrame]:
+        account = self._ledger.accounts[file]
+        head, chunks = inflater.content(chunks)
         if not head:
-            continue
-        if _INDENTED.match(head):
+            return
+        if head.startswith(PARQUET):
+            account.container = "parquet"
+            with seekable(chunks) as source:
+                yield from self._tables.read(file, source)
+        elif (is_zip := head.startswith(ZIP)) or TAR.match(head):
+            if is_member:
+                account.damaged("it holds an archive inside an archive; unpack it")
+                return
+            for member in zip_members(chunks, account) if is_zip else tar_members(chunks, account):
+                yield from self._read(file, inflater.bounded(member), inflater, is_member=True)
+            account.container = "zip" if is_zip else "tar"
+        elif unread := _UNREAD_FORMATS.match(head):
+            account.container = str(unread.lastgroup).lower()
+            account.damaged(f"{unread.lastgroup} is not a format that tracegrade reads; unpack or convert it first")
+        elif PROTOBUF.match(head):
+            account.container = "otlp-protobuf"
+            yield from protobuf_entries(file, chunks, self._ledger)
+        elif HEADER.match(head):
+            account.container = "csv"
+            yield from csv_entries(file, chunks, self._ledger)
+        elif _DOCUMENT.match(head):
             account.container = "json"
             try:
-                yield from document_entries(index, chunks, ledger)
+                yield from document_entries(file, chunks, self._ledger)
             except BrokenDocument as error:
                 account.damaged(str(error))
         else:
             account.container = _line_container(head)
-            yield from lines.read(index, chunks, has_seams=account.container in ("json-lines", "text"))
-    yield from lines.flush()
+            yield from self._lines.read(file, chunks, has_seams=account.container in ("json-lines", "text"))
 
 
 def _line_container(head: bytes) -> str:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from tracegrade.archives.documents import CUT_SHORT, BrokenDocument, is_too_deep
-from tracegrade.archives.ledger import NOT_TEXT, RECORD, Ledger
-from tracegrade.archives.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_WRAPPERS, TOO_DEEP, TOO_LONG
+from tracegrade.archives.ledger import ENTRY, NOT_TEXT, RECORD, Ledger, gathered
+from tracegrade.archives.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_WRAPPERS, MIB, TOO_DEEP, TOO_LONG
 from tracegrade.archives.lines import document_entries
+from tracegrade.archives.lowered_keys import restore_keys
 from tracegrade.archives.queries import Queries
+from tracegrade.archives.streams import Inflater
 
 # Printed Python dicts and lists start with brackets too, but not like this.
 _LOOKS_LIKE_JSON = r"""^\s*(?:\{\s*(?:[^\s'0-9]|$)|\[[\s\[]*\{\s*"|\[\s*(?:\[\s*){3}|\[\s*null)"""
@@ -20,8 +22,12 @@ _RECORD_KEYS = (
 _IS_PLAIN_RECORD = (
     RECORD.str.contains(rf'^\{{\s*"(?:{_RECORD_KEYS})"')
     & RECORD.str.contains(r'"traceId": ?"')
-    & ~RECORD.str.contains(r'"(?:body": ?"\{|attributes": ?[\["])')
+    & RECORD.str.contains(r'UnixNano": ?"?[0-9]{19}')
+    & ~RECORD.str.contains(r'"body": ?"\{')
+    & ~RECORD.str.contains(r'"spans":', literal=True)
+    & ~RECORD.str.contains(r'"attributes": ?[\["]')
 )
+_INFLATED_BYTES = 4 * MIB
 _PENDING = "\x01"  # See otlp_value in sql/unwrap/macros.sql.
 _MAX_VALUE_DEPTH = MAX_NESTING // 4  # OTLP spends four brackets on each level of a value.
 
@@ -52,17 +58,47 @@ class Wrappers:
         shapes = self._queries.run("shapes", entries)
         entries = entries.hstack(shapes)
         self._ledger.name(entries)
+        for file, count in entries.filter("is_query_row")["file"].value_counts().iter_rows():
+            self._ledger.pages[file].add_query_rows(count)
         for (shape,), group in entries.partition_by("shape", as_dict=True).items():
             found = group.select("file", "position", "record")
             if shape == "record":
                 yield self._within_limit(found)
             elif shape == "broken":
                 yield from self._salvage(found, layer)
-            elif shape in ("otlp", "jaeger"):
-                yield self._within_limit(self._plain_values(self._queries.run(shape, found)))
+            elif shape in ("otlp", "jaeger", "flat", "lowered"):
+                yield self._within_limit(self._plain_values(self._convert(shape, found)))
             else:
+                if shape in ("query_page", "event_page"):
+                    for page in self._queries.run("pages", group).iter_rows(named=True):
+                        self._ledger.pages[page["file"]].add_page(page)
                 inner = self._queries.run("inner_entries", group)
-                yield from self.records(inner, layer + 1)
+                for batch in gathered(self._raw_data(inner), _INFLATED_BYTES) if shape == "failure" else [inner]:
+                    yield from self.records(batch, layer + 1)
+
+    def _convert(self, shape: str, entries: pl.DataFrame) -> pl.DataFrame:
+        if shape in ("otlp", "jaeger"):
+            return self._queries.run(shape, entries)
+        flat = self._queries.run("flat", entries)
+        return (restore_keys(flat) if shape == "lowered" else flat).select("file", "position", RECORD + pl.col("body"))
+
+    def _raw_data(self, failures: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """The records that Firehose could not deliver. Each is in base64, and usually still gzipped."""
+        held: list[tuple[int, int, str]] = []
+        size = 0
+        for file, position, data in failures.with_columns(RECORD.str.decode("base64", strict=False)).iter_rows():
+            account, text = self._ledger.accounts[file], b""
+            for chunk in Inflater(len(data or b""), account).content(iter([data or b""]))[1]:
+                if len(text := text + chunk) > MAX_RECORD_BYTES:
+                    break
+            if not text or len(text) > MAX_RECORD_BYTES:
+                account.reject(position, TOO_LONG if text else "rawData is not base64")
+                continue
+            held.append((file, position, text.decode(errors="replace")))
+            if (size := size + len(text)) >= _INFLATED_BYTES:
+                yield pl.DataFrame(held, ENTRY, orient="row")
+                held, size = [], 0
+        yield pl.DataFrame(held, ENTRY, orient="row")
 
     def _within_limit(self, records: pl.DataFrame) -> pl.DataFrame:
         is_long = records["record"].str.len_bytes() > MAX_RECORD_BYTES
@@ -84,14 +120,14 @@ class Wrappers:
 
     def _salvage(self, broken: pl.DataFrame, layer: int) -> Iterator[pl.DataFrame]:
         """Reject what is not JSON, but keep the whole records of a wrapper that is cut short."""
-        may_hold_records = broken["record"].str.contains(r"(?s)\[.*\}|\}\s+\{")
+        may_hold_records = broken["record"].str.contains(r"(?s)\[.*\}|\}\s*\{")
         self._ledger.reject(broken.filter(~may_hold_records), CUT_SHORT)
         for file, position, text in broken.filter(may_hold_records).iter_rows():
             account = self._ledger.accounts[file]
             parts, cause = [], None
             try:
                 for part in document_entries(file, iter([text.encode()]), self._ledger, position):
-                    parts.append(part)  # noqa: PERF402 - the parts before a fault are wanted.
+                    parts.append(part)
             except BrokenDocument as error:
                 cause = str(error)
             if parts and parts[0].height == 1 and parts[0]["record"][0] == text.strip():

@@ -1,0 +1,73 @@
+"""The CSV that the CloudWatch console saves, from Logs Insights or from the log viewer."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+import pyarrow as pa
+
+from tracegrade.archives.ledger import NOT_TEXT, RECORD, Ledger, entries
+from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, TOO_LONG
+from tracegrade.archives.lines import as_text
+from tracegrade.archives.pages import NO_MESSAGE
+from tracegrade.archives.streams import Chunks, as_file
+
+_BLOCK_BYTES = 4 * MIB
+_NAME = rb'"?[\w@.]+"?'
+HEADER = re.compile(
+    rb'(?:\xef\xbb\xbf)?(?:%b[,;\t])*"?(?:@?message|@timestamp|cwl__message)"?(?:[,;\t]%b)*\r?\n' % (_NAME, _NAME)
+)
+
+
+def csv_entries(file: int, chunks: Chunks, ledger: Ledger) -> Iterator[pl.DataFrame]:
+    """Each row's message. The header is row 1."""
+    from pyarrow import csv
+
+    account, stream = ledger.accounts[file], as_file(chunks)
+    header = stream.readline().decode("utf-8-sig")
+    names = re.findall(r"[\w@.]+", header)
+    column = next((name for name in ("@message", "message", "cwl__message") if name in names), None)
+    if column is None:
+        account.truncation = NO_MESSAGE
+    next_row, block = 2, b""
+
+    def reject(row: csv.InvalidRow) -> str:
+        account.reject(next_row + row.number - 1, f"the row has {row.actual_columns} cells, not {len(names)}")
+        return "skip"
+
+    read = column or names[0]
+    parsing = csv.ParseOptions(
+        delimiter=next((mark for mark in ";\t" if mark in header), ","),
+        newlines_in_values=True,
+        invalid_row_handler=reject,
+    )
+    converting = csv.ConvertOptions(include_columns=[read], column_types={read: pa.large_binary()})
+    while True:
+        block += (more := stream.read(_BLOCK_BYTES))
+        if end := _end_of_rows(block if more else block + b"\n"):
+            reading = csv.ReadOptions(column_names=names, use_threads=False, block_size=end + 1)
+            rejected_before = account.rejected
+            if not (whole := block[:end]).isspace() and whole:
+                cells = csv.read_csv(pa.BufferReader(whole), reading, parsing, converting)[read]
+                rows = entries(file, next_row, as_text(cells))
+                next_row += rows.height + account.rejected - rejected_before
+                ledger.reject(rows.filter(RECORD.is_null()), NOT_TEXT)
+                if column == "@message":
+                    ledger.pages[file].add_query_rows(rows.height)
+                yield rows.drop_nulls()
+            block = block[end:]
+        if not more or len(block) > 2 * MAX_RECORD_BYTES:
+            if block:
+                account.damaged(TOO_LONG if more else f"the CSV is cut short in row {next_row:,}")
+            return
+
+
+def _end_of_rows(block: bytes) -> int:
+    """The offset after the last line break that is outside quotes."""
+    quotes, end = block.count(b'"'), len(block)
+    while (line_break := block.rfind(b"\n", 0, end)) >= 0:
+        quotes -= block.count(b'"', line_break, end)
+        if quotes % 2 == 0:
+            return line_break + 1
+        end = line_break
+    return 0

@@ -1,0 +1,97 @@
+"""Parquet, in whatever shape its owner's Glue table gave it."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+
+from tracegrade.archives.ledger import NOT_TEXT, RECORD, Ledger
+from tracegrade.archives.limits import MIB
+from tracegrade.archives.lines import as_text
+from tracegrade.archives.queries import Queries
+
+PARQUET = b"PAR1"
+_BATCH_BYTES = 4 * MIB
+_MOST_ROWS = 512  # Dictionary encoding hides how large rows are, so a batch is small whatever the file says.
+_MESSAGE_COLUMNS = ("@message", "message", "cwl__message")
+
+
+class ParquetReader:
+    """Collects rows from files of the same schema, and turns them into entries a batch at a time."""
+
+    def __init__(self, ledger: Ledger, queries: Queries) -> None:
+        self._ledger, self._queries = ledger, queries
+        self._held: list[tuple[int, int, pa.RecordBatch]] = []  # File, first row's number, rows.
+        self._size = 0
+
+    def read(self, file: int, source: IO[bytes]) -> Iterator[pl.DataFrame]:
+        from pyarrow import parquet
+
+        account = self._ledger.accounts[file]
+        try:
+            table = parquet.ParquetFile(source, buffer_size=MIB, pre_buffer=False, page_checksum_verification=True)
+        except (pa.ArrowException, OSError, UnicodeDecodeError):
+            account.damaged("the Parquet footer is missing or corrupt, so none of the file can be read")
+            return
+        group_start = 1
+        for index in range(table.num_row_groups):
+            group, row = table.metadata.row_group(index), group_start
+            count = max(1, min(_MOST_ROWS, _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)))
+            try:
+                for batch in table.iter_batches(count, row_groups=[index], use_threads=False):
+                    batch.validate(full=True)
+                    if self._size >= _BATCH_BYTES or (self._held and self._held[0][2].schema != batch.schema):
+                        yield from self.flush()
+                    self._held.append((file, row, batch))
+                    self._size += batch.get_total_buffer_size()
+                    row += batch.num_rows
+            except (pa.ArrowException, OSError):
+                account.damaged(f"the Parquet data is corrupt from row {row:,}")
+            group_start += group.num_rows
+
+    def flush(self) -> Iterator[pl.DataFrame]:
+        held, self._held, self._size = self._held, [], 0
+        if not held:
+            return
+        spans = [(file, row, row + batch.num_rows) for file, row, batch in held]
+        places = (
+            pl.DataFrame(spans, {"file": pl.Int32, "start": pl.Int64, "end": pl.Int64}, orient="row")
+            .select("file", position=pl.int_ranges("start", "end"))
+            .explode("position")
+        )
+        table = pa.Table.from_batches([batch for _, _, batch in held])
+        try:
+            entries = self._entries(table, places)
+        except (duckdb.Error, pa.ArrowException) as error:
+            for file, _, _ in held:
+                self._ledger.accounts[file].damaged(f"its columns cannot be read: {str(error).splitlines()[0]}")
+            return
+        yield entries
+
+    def _entries(self, table: pa.Table, places: pl.DataFrame) -> pl.DataFrame:
+        columns = {name.lower(): column for name, column in zip(table.column_names, table.columns, strict=True)}
+        is_span = any(name.replace("_", "").endswith(("starttime", "unixnano")) for name in columns)
+        message = next((columns[name] for name in _MESSAGE_COLUMNS if name in columns), None)
+        if message is not None and not is_span and not pa.types.is_nested(message.type):
+            rows = places.with_columns(record=as_text(message.cast(pa.large_binary()).fill_null(b"-")))
+            self._ledger.reject(rows.filter(RECORD.is_null()), NOT_TEXT)
+            return rows.drop_nulls()
+        table = pa.table(list(map(_plain, table.column_names, table.columns)), table.column_names).combine_chunks()
+        # A struct has a field for every key of the table, and patching an empty object drops those that are null.
+        has_structs = any(pa.types.is_struct(field.type) for field in table.schema)
+        as_json = "json_merge_patch('{}', to_json(entries))" if has_structs else "to_json(entries)"
+        return places.hstack(self._queries.select(f"select {as_json}::varchar as record from entries", table))
+
+
+def _plain(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    """A column in a type that JSON holds exactly: times as nanoseconds, binary ids as hex, other bytes as text."""
+    if pa.types.is_timestamp(column.type):
+        return column.cast(pa.timestamp("ns", column.type.tz)).cast(pa.int64())
+    if "binary" not in str(column.type) or pa.types.is_nested(column.type):
+        return column
+    values = pl.Series(column)
+    id_size = 16 if "trace" in name.lower() else 8
+    is_id = name.lower().endswith("id") and values.bin.size().is_in([0, id_size]).all()
+    return (values.bin.encode("hex") if is_id else as_text(values.to_arrow())).to_arrow()

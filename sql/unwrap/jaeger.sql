@@ -1,0 +1,81 @@
+-- jaeger: one row per span of a trace as Jaeger exports it. Times are in microseconds.
+with traces as (
+    select
+        file,
+        position,
+        from_json(record, replace('{
+            "processes": "map(varchar, json)",
+            "spans": [{
+                "traceID": "json", "spanID": "json", "parentSpanID": "json", "operationName": "json",
+                "startTime": "bigint", "duration": "bigint", "processID": "varchar", "process": "json",
+                "references": [{"refType": "varchar", "traceID": "json", "spanID": "json"}],
+                "tags": TAGS, "logs": [{"timestamp": "bigint", "fields": TAGS}]
+            }]
+        }', 'TAGS', '[{"key": "varchar", "value": "json"}]')) as t
+    from entries
+),
+
+spans as (
+    select
+        file,
+        position,
+        t.processes,
+        unnest(t.spans) as s
+    from traces
+),
+
+placed as (
+    select
+        file,
+        position,
+        s,
+        from_json(
+            coalesce(s.process, processes[s.processid]),
+            '{"serviceName": "json", "tags": [{"key": "varchar", "value": "json"}]}'
+        ) as process,
+        list_filter(s.references, lambda other: coalesce(other.traceid::varchar = s.traceid::varchar, true)) as relatives
+    from spans
+    where s is not null
+)
+
+select
+    file,
+    position,
+    braced(concat_ws(
+        ',',
+        '"resource":{"attributes":' || braced(concat_ws(
+            ',', member('service.name', process.servicename), jaeger_members(process.tags, ['service.name'])
+        )) || '}',
+        member('scope', braced(concat_ws(
+            ',',
+            member('name', coalesce(jaeger_tag(s.tags, 'otel.scope.name'), jaeger_tag(s.tags, 'otel.library.name'))),
+            member('version', coalesce(jaeger_tag(s.tags, 'otel.scope.version'), jaeger_tag(s.tags, 'otel.library.version')))
+        ))),
+        member('traceId', s.traceid),
+        member('spanId', s.spanid),
+        member('parentSpanId', coalesce(
+            list_filter(relatives, lambda other: other.reftype = 'CHILD_OF')[1].spanid, relatives[1].spanid, s.parentspanid
+        )),
+        member('name', s.operationname),
+        member('kind', span_kind(coalesce(text_of(jaeger_tag(s.tags, 'span.kind')), 'internal'))),
+        member('startTimeUnixNano', s.starttime::hugeint * 1000),
+        member('endTimeUnixNano', (s.starttime::hugeint + s.duration) * 1000),
+        member('status', span_status(
+            coalesce(
+                text_of(jaeger_tag(s.tags, 'otel.status_code')),
+                case when text_of(jaeger_tag(s.tags, 'error')) = 'true' then 'ERROR' end
+            ),
+            text_of(jaeger_tag(s.tags, 'otel.status_description'))
+        )),
+        member('attributes', concat('{', jaeger_members(s.tags, [
+            'otel.scope.name', 'otel.scope.version', 'otel.library.name', 'otel.library.version', 'otel.status_code',
+            'otel.status_description', 'span.kind', 'error'
+        ]), '}')),
+        case when len(s.logs) > 0 then '"events":[' || array_to_string(list_transform(s.logs, lambda log: braced(concat_ws(
+            ',',
+            member('name', jaeger_tag(log.fields, 'event')),
+            member('timeUnixNano', log.timestamp::hugeint * 1000),
+            member('attributes', concat('{', jaeger_members(log.fields, ['event']), '}'))
+        ))), ',') || ']' end
+    )) as record
+from placed;
