@@ -1,0 +1,228 @@
+"""Two snapshots in, one comparison out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+from tracegrade.compare import rules
+from tracegrade.compare.causes import find_causes
+from tracegrade.compare.gate import Tested, judge_scores
+from tracegrade.compare.matching import Matched, match, match_services, shown_service
+from tracegrade.compare.policy import Policy
+from tracegrade.compare.result import (
+    Comparison,
+    EvaluatorChange,
+    ScenarioStatus,
+    ServiceVerdict,
+    Side,
+    Verdict,
+)
+from tracegrade.compare.scenarios import scenario_changes
+from tracegrade.compare.slices import adjusted, slice_changes, traffic_mix
+from tracegrade.compare.snapshot import Snapshot
+from tracegrade.compare.usage import usage_changes
+from tracegrade.errors import UsageError
+from tracegrade.settings import Settings
+from tracegrade.settings.gate import GateSettings
+
+_WORST_FIRST: tuple[Verdict, ...] = ("regressed", "no_verdict", "inconclusive", "passed")
+_ONLY_CHECKS = (
+    "Only the checks gate, and they cannot tell a wrong answer from a right one. Add references or a judge, "
+    "and read the causes whatever the verdict."
+)
+
+
+class _Finding(NamedTuple):
+    """A reason not to pass. A refusal outranks a regression: with another judge, the whole gate is in doubt."""
+
+    verdict: Verdict
+    text: str
+    service: str | None = None
+    is_refusal: bool = False
+
+
+@dataclass(frozen=True)
+class _Service:
+    matched: Matched
+    changes: list[EvaluatorChange]
+    tested: list[Tested]
+
+    @property
+    def gating(self) -> list[Tested]:
+        return [score for score in self.tested if score.change.gates]
+
+
+def compare_snapshots(baseline: Snapshot, candidate: Snapshot, settings: Settings) -> Comparison:
+    """The same snapshots and settings always give the same comparison."""
+    gate, runs = settings.gate, {"baseline": baseline, "candidate": candidate}
+    for run in runs.values():
+        check_attributes(run, gate)
+    policy = Policy.of(baseline, candidate, settings)
+    matches = [match(sessions, gate) for sessions in match_services(baseline, candidate)]
+    compared = [matched for matched in matches if matched.group_names]
+    services = [_Service(matched, *judge_scores(matched, policy, len(compared))) for matched in compared]
+    labelled = max(len(baseline.services), len(candidate.services)) > 1
+
+    changes = sorted((change for service in services for change in service.changes), key=_worst_first)
+    usage = [change for matched in compared for change in usage_changes(matched)]
+    checked = [
+        *rules.minimums(candidate, settings, labelled),
+        *rules.must_pass(candidate, policy),
+        *rules.budgets(candidate, usage, policy, labelled),
+    ]
+    findings = [
+        *_faults_of_runs(runs, labelled),
+        *(found for matched in matches for found in _findings(matched, changes, policy)),
+        *(_Finding(rule.verdict, rule.reason, rule.service) for rule in checked if rule.verdict != "passed"),
+    ]
+    verdict, reasons = _conclusion(found._replace(text=_about(found.service, found.text)) for found in findings)
+    causes = [cause for each in services for cause in find_causes(each.matched, each.tested, len(services))]
+    scenarios = [change for each in services for change in scenario_changes(each.matched, each.gating)]
+    scenarios += [change for matched in matches for change in matched.left_out]
+    mix = [share for matched in matches for share in traffic_mix(matched, gate)]
+    moved = dict.fromkeys(_about(each.service, f"The traffic mix moved, by {each.by}.") for each in mix if each.moved)
+    return Comparison(
+        verdict=verdict,
+        reasons=reasons,
+        paired=bool(matches) and all(matched.design.paired for matched in matches),
+        method=" ".join(_once([(m.whole.label, m.method) for m in matches], len(matches))) or "Nothing to compare.",
+        strict=gate.strict,
+        baseline=_side(baseline, sum(len(matched.sessions.places[0]) for matched in matches)),
+        candidate=_side(candidate, sum(len(matched.sessions.places[1]) for matched in matches)),
+        services=tuple(_service_verdicts(findings, matches, runs)),
+        evaluators=tuple(changes),
+        rules=tuple(sorted(checked, key=lambda rule: _WORST_FIRST.index(rule.verdict))),
+        usage=tuple(usage),
+        causes=tuple(sorted(causes, key=lambda cause: -round(abs(cause.z), 9))),
+        scenarios=tuple(sorted(scenarios, key=lambda change: get_args(ScenarioStatus).index(change.status))),
+        slices=tuple(adjusted([one for each in services for one in slice_changes(each.matched, each.gating, gate)])),
+        mix=tuple(mix),
+        warnings=(*policy.warnings, *_warnings(runs, matches, services, policy), *moved),
+    )
+
+
+def check_attributes(run: Snapshot, gate: GateSettings) -> None:
+    """A baseline file holds only the attributes that the settings named when it was written."""
+    lacking = [name for name in gate.attributes if name not in run.attributes]
+    lacking += [gate.user] if gate.user and gate.user != run.user_attribute else []
+    if lacking:
+        raise UsageError(
+            f"the baseline file of {run.name!r} does not hold {', '.join(map(repr, lacking))}. Write it again with "
+            "`tracegrade run`, with the same `by`, `strata` and `user` under [gate], or compare with the stored run."
+        )
+
+
+def _faults_of_runs(runs: dict[str, Snapshot], labelled: bool) -> Iterator[_Finding]:
+    for side, run in runs.items():
+        if not len(run):
+            yield _Finding("no_verdict", f"The {side} has no sessions. To see why, run `tracegrade doctor` on it.")
+        if run.incomplete_reasons:
+            yield _Finding("no_verdict", f"The {side} is incomplete: {'; '.join(run.incomplete_reasons).rstrip('.')}.")
+    for name in runs["baseline"].services if labelled else ():
+        if name not in runs["candidate"].services:
+            yield _Finding("no_verdict", "The candidate has no sessions of this service.", shown_service(name))
+
+
+def _findings(matched: Matched, changes: Sequence[EvaluatorChange], policy: Policy) -> Iterator[_Finding]:
+    """Whatever keeps a service from passing."""
+    label = matched.whole.label
+    if not matched.group_names:
+        shared = "scenario whose reference is unchanged" if matched.design.paired else "stratum"
+        yield _Finding("no_verdict", f"The runs share no {shared}.", label)
+        return
+    gating = [change for change in changes if change.gates and change.service == label]
+    for change in gating:
+        if change.verdict != "passed":
+            is_refusal = change.reason == policy.refusals.get(change.evaluator)
+            yield _Finding(change.verdict, f"{change.evaluator}: {change.reason}.", label, is_refusal)
+    # A score named for the gate may belong to another service, but one of them must have it.
+    if unscored := [name for name in policy.named if all(change.evaluator != name for change in changes)]:
+        yield _Finding("no_verdict", f"Neither run has a score of {', '.join(unscored)}.", label)
+    elif not any(change.delta is not None or change.verdict == "no_verdict" for change in gating):
+        yield _Finding("no_verdict", "There is nothing to gate on: no gating score is in both runs.", label)
+    for doubt in matched.doubts:
+        yield _Finding("inconclusive", doubt, label)
+
+
+def _conclusion(findings: Iterable[_Finding]) -> tuple[Verdict, tuple[str, ...]]:
+    """The worst verdict, with its reasons first. Beside a worse verdict, what is merely inconclusive is left out."""
+    ordered = sorted(findings, key=lambda found: (not found.is_refusal, _WORST_FIRST.index(found.verdict)))
+    if not ordered:
+        return "passed", ("Every gating score rules out a drop as large as its tolerance.",)
+    worst = ordered[0].verdict
+    return worst, tuple(found.text for found in ordered if found.verdict == worst or found.verdict != "inconclusive")
+
+
+def _service_verdicts(
+    findings: Sequence[_Finding], matches: Sequence[Matched], runs: dict[str, Snapshot]
+) -> Iterator[ServiceVerdict]:
+    """What is wrong with a whole run is wrong with each of its services."""
+    by_label = {matched.whole.label: matched for matched in matches}
+    for label in sorted({*by_label, *(found.service for found in findings if found.service)}, key=str):
+        verdict, reasons = _conclusion(found for found in findings if found.service in (None, label))
+        matched = by_label.get(label)
+        before, after = (
+            sum(len(places) for name, places in run.services.items() if label in (None, shown_service(name)))
+            for run in runs.values()
+        )
+        yield ServiceVerdict(
+            service=label,
+            verdict=verdict,
+            paired=bool(matched and matched.design.paired),
+            scenarios=len(matched.group_names) if matched and matched.design.paired else 0,
+            baseline_sessions=before,
+            candidate_sessions=after,
+            reasons=reasons,
+        )
+
+
+def _warnings(
+    runs: dict[str, Snapshot], matches: Sequence[Matched], services: Sequence[_Service], policy: Policy
+) -> Iterator[str]:
+    gate, (baseline, candidate) = policy.gate, runs.values()
+    notes = [(matched.whole.label, text) for matched in matches for text in matched.warnings]
+    for service in services:
+        label = service.matched.whole.label
+        if service.gating and not gate.evaluators and all(score.scorer.kind == "check" for score in service.gating):
+            notes.append((label, _ONLY_CHECKS))
+        for change in service.changes:
+            if not change.gates and change.evaluator in policy.refusals:
+                notes.append((label, f"{change.evaluator}, which does not gate: {change.reason}."))
+    yield from _once(notes, len(matches))
+    compared = {matched.whole.services[1] for matched in matches}
+    for name in candidate.services if len(baseline) else ():
+        if name not in compared:
+            yield f"{shown_service(name)} is a new service, so there is nothing to compare it with."
+    if shared := len(set(baseline.session_ids).intersection(candidate.session_ids)):
+        yield f"Session ids in both runs: {shared:,}. If these are the same sessions, they hide a change."
+    for side, run in runs.items():
+        absent = [name for name in gate.attributes if not run.marked("attribute", name)]
+        absent += [gate.user] if gate.user and not run.marked("user") else []
+        for name in absent if len(run) else ():
+            yield f"No span of the {side} has the attribute {name}."
+
+
+def _once(notes: Sequence[tuple[str | None, str]], services: int) -> list[str]:
+    """What holds for every service is said once."""
+    counts = Counter(text for _, text in notes)
+    return list(dict.fromkeys(text if counts[text] == services else _about(label, text) for label, text in notes))
+
+
+def _about(service: str | None, text: str) -> str:
+    return f"{service}: {text}" if service else text
+
+
+def _side(run: Snapshot, compared: int) -> Side:
+    return Side(
+        name=run.name,
+        sessions=len(run),
+        compared_sessions=compared,
+        services=tuple(map(shown_service, run.services)),
+        incomplete_reasons=run.incomplete_reasons,
+    )
+
+
+def _worst_first(change: EvaluatorChange) -> tuple[bool, int, float]:
+    drop = (change.delta or 0) * (1 if change.lower_is_better else -1) / (change.tolerance or 1)
+    return not change.gates, _WORST_FIRST.index(change.verdict), -drop
