@@ -28,3 +28,4 @@ select
     count(*) over (partition by session_id) as total
 from problems
 qualify place <= getvariable('scores_shown')
+order by place

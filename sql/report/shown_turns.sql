@@ -4,5 +4,5 @@ from traces
 where session_id in (select unnest(getvariable('shown_sessions'))) and turn_index is not null
 qualify row_number() over (
     partition by session_id
-    order by trace_id in (select shown_problems.trace_id from shown_problems where gap > 0) desc nulls last, turn_index asc
+    order by list_contains(getvariable('weak_turns')::varchar[], trace_id) desc nulls last, turn_index asc
 ) <= getvariable('turns_shown')

@@ -9,11 +9,11 @@ select
     text_start(arguments) as arguments,
     text_start(result) as result
 from tool_calls
-where trace_id in (select shown_turns.trace_id from shown_turns)
+where list_contains(getvariable('shown_turns')::varchar[], trace_id)
 qualify row_number() over (
     partition by session_id
     order by
-        coalesce(failed or span_id in (select shown_problems.span_id from shown_problems where gap > 0), false) desc,
+        coalesce(failed or list_contains(getvariable('weak_calls')::varchar[], span_id), false) desc,
         turn_index asc,
         call_index asc
 ) <= getvariable('calls_shown')

@@ -12,15 +12,7 @@ select
     sessions.cost_usd,
     sessions.trajectory,
     session_references.expected_trajectory,
-    sessions.input_tokens + sessions.output_tokens as tokens,
-    (
-        select list(shown_problems.evaluator order by shown_problems.place) from shown_problems
-        where shown_problems.session_id = sessions.session_id and shown_problems.gap > 0
-    ) as short_on,
-    (
-        select max(shown_problems.total) - count(*) from shown_problems
-        where shown_problems.session_id = sessions.session_id
-    ) as problems_left_out
+    sessions.input_tokens + sessions.output_tokens as tokens
 from sessions
 left join session_references on sessions.session_id = session_references.session_id
 where sessions.session_id in (select unnest(getvariable('shown_sessions')))

@@ -13,5 +13,5 @@ select
     text_start(turn_references.expected_response) as expected
 from turns
 left join turn_references on turns.trace_id = turn_references.trace_id
-where turns.trace_id in (select shown_turns.trace_id from shown_turns)
+where list_contains(getvariable('shown_turns')::varchar[], turns.trace_id)
 order by turns.turn_index

@@ -45,6 +45,10 @@ def _judging(db: Database | None) -> list[dict[str, Any]]:
     return db.rows("select cost_usd from judge_usage") if db else []
 
 
+def _descriptions(db: Database | None) -> dict[str, str]:
+    return dict(db.execute("select evaluator, description from evaluators").fetchall()) if db else {}
+
+
 def _without_totals(findings: dict[str, list[dict[str, Any]] | None]) -> dict[str, Any]:
     return {
         side: rows and [{key: row[key] for key in row if key not in ("total", "alarming")} for row in rows]
@@ -68,6 +72,7 @@ def _evidence(
     redefined = [cause for cause in comparison.causes if cause.kind in ("system_prompt", "tool_schema")]
     return {
         "content": content,
+        "descriptions": _descriptions(before) | _descriptions(after),
         "broken": broken,
         "scenarios_illustrated": wanted,
         "causes_illustrated": len(causes),

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from tracegrade.report.markup import MASK_MARGIN
 from tracegrade.store import Database, read_sql
 
 Row = dict[str, Any]
+Groups = defaultdict[tuple[Any, ...], list[Row]]
 TURNS_SHOWN = 20
 CALLS_SHOWN = 60
 SCORES_SHOWN = 40
@@ -17,7 +18,7 @@ SHORTEST_TEXT = 200
 TEXT_PER_SESSION = 40_000
 
 
-@dataclass
+@dataclass(frozen=True)
 class Transcript:
     """A session, its turns, and their `calls`. Each of these rows has the `problems` among its scores.
 
@@ -25,7 +26,7 @@ class Transcript:
     """
 
     session: Row
-    turns: list[Row] = field(default_factory=list)
+    turns: list[Row]
 
     @property
     def text_limit(self) -> int:
@@ -46,25 +47,39 @@ def read_transcripts(db: Database, session_ids: Iterable[str], *, content: bool)
         calls_shown=CALLS_SHOWN,
         scores_shown=SCORES_SHOWN,
     )
-    for table in ("shown_problems", "shown_turns"):
-        db.execute(f"create or replace temp table {table} as {read_sql(f'report/{table}')}")
-    problems = _grouped(db.rows("select * from shown_problems order by place"), "session_id", "trace_id", "span_id")
+    problems = db.rows(read_sql("report/shown_problems"))
+    weak = [problem for problem in problems if problem["gap"]]
+    db.set_variables(weak_turns=_ids(weak, "trace_id"), weak_calls=_ids(weak, "span_id"))
+    db.set_variables(shown_turns=_ids(db.rows(read_sql("report/shown_turns")), "trace_id"))
     calls = _grouped(db.rows(read_sql("report/transcript_calls")), "trace_id")
     turns = _grouped(db.rows(read_sql("report/transcript_turns")), "session_id")
-    found = {row["session_id"]: Transcript(row) for row in db.rows(read_sql("report/transcript_sessions"))}
-    for session_id, transcript in found.items():
-        transcript.turns = turns[session_id,]
-        for turn in transcript.turns:
-            turn["calls"] = calls[turn["trace_id"],]
-            for call in turn["calls"]:
-                call["problems"] = problems.pop((session_id, turn["trace_id"], call["span_id"]), [])
-            turn["problems"] = problems.pop((session_id, turn["trace_id"], None), [])
-        # The rest are the session's own, or belong to a part that is not shown.
-        transcript.session["problems"] = [row for key, rows in problems.items() if key[0] == session_id for row in rows]
+    by_session = _grouped(problems, "session_id")
+    found = {
+        row["session_id"]: _assembled(row, turns[row["session_id"],], calls, by_session[row["session_id"],])
+        for row in db.rows(read_sql("report/transcript_sessions"))
+    }
     return {session_id: found[session_id] for session_id in wanted if session_id in found}
 
 
-def _grouped(rows: Sequence[Row], *columns: str) -> defaultdict[tuple[Any, ...], list[Row]]:
+def _assembled(session: Row, turns: list[Row], calls: Groups, problems: list[Row]) -> Transcript:
+    by_target = _grouped(problems, "trace_id", "span_id")
+    for turn in turns:
+        turn["calls"] = calls[turn["trace_id"],]
+        turn["problems"] = by_target.pop((turn["trace_id"], None), [])
+        for call in turn["calls"]:
+            call["problems"] = by_target.pop((turn["trace_id"], call["span_id"]), [])
+    # The rest are the session's own, or belong to a part that is not shown.
+    session["problems"] = [problem for rest in by_target.values() for problem in rest]
+    session["problems_left_out"] = problems[0]["total"] - len(problems) if problems else 0
+    session["short_on"] = list(dict.fromkeys(problem["evaluator"] for problem in problems if problem["gap"]))
+    return Transcript(session, turns)
+
+
+def _ids(rows: Sequence[Row], column: str) -> list[str]:
+    return sorted({row[column] for row in rows} - {None})
+
+
+def _grouped(rows: Sequence[Row], *columns: str) -> Groups:
     groups = defaultdict(list)
     for row in rows:
         groups[tuple(row[column] for column in columns)].append(row)
