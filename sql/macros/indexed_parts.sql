@@ -1,13 +1,24 @@
 -- One row per part of a message that was flattened into indexed attributes. See `message_parts` for the columns.
-create macro indexed_parts(contents) as table
-with each_attribute as (
+create macro indexed_parts(by_span, by_record) as table
+with layers as (
+    select
+        records.*,
+        records.rank = spans.indexed_rank as is_span
+    from query_table(by_record) as records
+    inner join query_table(by_span) as spans using (session_id, trace_id, span_key)
+    where records.rank - spans.indexed_rank in (0, 1)
+),
+
+each_attribute as (
     select
         session_id,
         trace_id,
         span_key,
-        reads_input,
+        has_input_value,
+        has_output_value,
         unnest(indexed_attributes, recursive := true)
-    from query_table(contents)
+    from layers
+    where is_span
 ),
 
 -- llm.input_messages.N.message.tool_calls.M.tool_call.function.name, or gen_ai.prompt.N.tool_calls.M.name
@@ -19,9 +30,9 @@ keyed as (
         value,
         string_split(replace(key, '.message.', '.'), '.') as path,
         if(path[2] in ('input_messages', 'prompt'), 'input', 'output') as direction,
-        try_cast(path[3] as integer) as message_index
+        try_cast(path[3] as integer) as message_index,
+        if(direction = 'input', has_input_value, has_output_value) as has_value
     from each_attribute
-    where reads_input or not (key ^@ 'llm.i' or key ^@ 'gen_ai.p')
 ),
 
 each_message as (
@@ -31,6 +42,7 @@ each_message as (
         span_key,
         direction,
         message_index,
+        any_value(has_value) as has_value,
         message_role(any_value(value) filter (path[4] = 'role')) as role,
         any_value(value) filter (path[4] = 'content' and len(path) = 4) as content,
         any_value(value) filter (path[4] = 'tool_call_id') as call_id,
@@ -50,18 +62,63 @@ each_message as (
 -- with nested parts may or may not have had one, so entries are counted off from both ends.
 counted as (
     select
-        each_message.*,
-        if(direction = 'input', spans.input_entries, spans.output_entries) as entries,
-        if(direction = 'input', spans.input_type, spans.output_type) is not null as has_value,
+        *,
         count(*) over side as message_count,
         count(*) filter (nested is null) over side as plain_count,
         count(*) over earlier as position,
         count(*) filter (nested is null) over earlier as plain_position
     from each_message
-    inner join query_table(contents) as spans using (session_id, trace_id, span_key)
     window
-        side as (partition by session_id, trace_id, span_key, direction),
+        side as (
+            partition by session_id, trace_id, span_key, direction order by message_index
+            rows between unbounded preceding and unbounded following
+        ),
         earlier as (partition by session_id, trace_id, span_key, direction order by message_index rows unbounded preceding)
+),
+
+-- Kept as rows: a list on each of its own messages would grow with the square of the history.
+entries as (
+    select
+        session_id,
+        trace_id,
+        span_key,
+        direction,
+        len(texts) as total,
+        generate_subscripts(texts, 1) as entry_index,
+        unnest(texts).content as entry
+    from (
+        select
+            session_id,
+            trace_id,
+            span_key,
+            direction,
+            list_filter(
+                if(direction = 'input', input_entries, output_entries),
+                lambda entry: entry.role <> 'system' and not starts_with(entry.content, '{')
+            ) as texts
+        from layers
+        cross join (values ('input'), ('output')) as directions (direction)
+        where not is_span
+    ) as sides
+),
+
+aligned as (
+    select
+        counted.*,
+        totals.total - has_value::integer as entry_count,
+        case
+            when content is not null or entry_count <= 0 then null
+            when entry_count >= message_count then totals.total + position - message_count
+            when nested is not null then null
+            when entry_count = plain_count or message_count - position = plain_count - plain_position
+                then if(plain_count - plain_position < entry_count, totals.total + plain_position - plain_count, null)
+            when position = plain_position then position + has_value::integer
+        end as entry_index
+    from counted
+    left join (
+        select * exclude (entry_index, entry) from entries
+        where entry_index = 1
+    ) as totals using (session_id, trace_id, span_key, direction)
 ),
 
 restored as (
@@ -75,16 +132,9 @@ restored as (
         call_id,
         name,
         nested,
-        len(entries) - has_value::integer as entry_count,
-        coalesce(content, case
-            when entry_count <= 0 then null
-            when entry_count >= message_count then entries[position - message_count - 1]
-            when nested is not null then null
-            when entry_count = plain_count or message_count - position = plain_count - plain_position
-                then if(plain_count - plain_position < entry_count, entries[plain_position - plain_count - 1], null)
-            when position = plain_position then entries[position + has_value::integer]
-        end) as text
-    from counted
+        coalesce(content, json_text(entries.entry)) as text
+    from aligned
+    left join entries using (session_id, trace_id, span_key, direction, entry_index)
 ),
 
 split as (

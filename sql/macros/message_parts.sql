@@ -1,7 +1,7 @@
 -- One row per part of a message of an agent or model span, whatever its convention and shape:
 -- session_id, trace_id, span_key, direction, message_index, role, part_index, usage, and those of `message_part`.
--- `contents` is the output of `span_contents`, and `reads_input`: false skips the span's input.
-create macro message_parts(contents) as table
-select * from serialised_parts(contents)
+-- The arguments are the outputs of `span_contents` and `record_contents`.
+create macro message_parts(by_span, by_record) as table
+select * from serialised_parts(by_span, by_record)
 union all by name
-select * from indexed_parts(contents);
+select * from indexed_parts(by_span, by_record);

@@ -1,45 +1,89 @@
 -- One row per part of a message that was recorded as JSON or as plain text. See `message_parts` for the columns.
-create macro serialised_parts(contents) as table
-with sides as (
+create macro serialised_parts(by_span, by_record) as table
+with documents as (
     select
         session_id,
         trace_id,
         span_key,
-        role as span_role,
         direction,
+        role as span_role,
+        if(direction = 'input', 'user', 'assistant') as speaker,
         if(direction = 'input', input_text, output_text) as document,
-        if(direction = 'input', input_type, output_type) as document_type,
+        if(direction = 'input', is_plain_input, is_plain_output) is true as is_plain,
         if(direction = 'input', system_text, null) as system_text,
-        list_filter(message_events, lambda event: (event.name = 'choice') = (direction = 'output')) as events,
-        has_indexed_input,
-        has_indexed_output,
-        reads_input
-    from query_table(contents)
+        if(role = 'model' and direction = 'output', null, tail) as tail
+    from query_table(by_span)
     cross join (values ('input'), ('output')) as directions (direction)
-    where role <> 'tool'
+    where role <> 'tool' and if(direction = 'input', reads_input and not has_indexed_input, not has_indexed_output)
 ),
 
 opened as (
     select
-        * exclude (has_indexed_input, has_indexed_output, reads_input, document_type),
-        if(direction = 'input', 'user', 'assistant') as speaker,
+        *,
         case
-            when document_type = 'text/plain' and span_role <> 'model' then null
+            when is_plain and span_role <> 'model' then null
             when is_json_container(document) then message_places(document)
-        end as places,
-        -- Structure that does not parse was cut; it is not what anyone said.
-        places is null and document_type is distinct from 'text/plain'
-        and (starts_with(document, '[{"') or starts_with(document, '{"')) as is_cut
-    from sides
-    where if(direction = 'input', reads_input and not has_indexed_input, not has_indexed_output)
+        end as places
+    from documents
 ),
 
 searched as (
     select
-        *,
-        list_filter(places[:-4], lambda place: starts_with(place, '[') or starts_with(place, '{'))[1] as found,
+        * exclude (places),
+        places is not null as is_json,
+        first_where(places, list_transform(
+            places, lambda place, position: position <= len(places) - 3 and (place ^@ '[' or place ^@ '{')
+        )) as found,
         coalesce(system_text, first_found(places[-3:])::varchar) as system_prompt
     from opened
+),
+
+-- A span's own events are whole, and come first. Log records come one to a message, and are put together.
+events as (
+    select
+        session_id,
+        trace_id,
+        span_key,
+        if(event.name = 'choice', 'output', 'input') as direction,
+        if(event.name = 'choice', 'assistant', event.name) as speaker,
+        event.is_encoded as is_on_span,
+        -- A Strands agent's answer is plain text, whatever it looks like.
+        event.is_encoded and not (role = 'agent' and event.name = 'choice') as is_encoded,
+        event.message,
+        row_number() over (
+            partition by session_id, trace_id, span_key order by event.time_ns, position, event.message
+        ) as position
+    from (
+        select distinct
+            session_id,
+            trace_id,
+            span_key,
+            role,
+            rank,
+            generate_subscripts(message_events, 1) as position,
+            unnest(message_events) as event
+        from query_table(by_record)
+    ) as each_event
+    qualify dense_rank() over (partition by session_id, trace_id, span_key order by not event.is_encoded, rank) = 1
+),
+
+sides as (
+    select
+        searched.*,
+        evented.opens_with_system,
+        evented.span_key is not null and (evented.is_on_span or not searched.is_json) as uses_events
+    from searched
+    left join (
+        select
+            session_id,
+            trace_id,
+            span_key,
+            direction,
+            bool_or(is_on_span) as is_on_span,
+            bool_or(speaker = 'system') as opens_with_system
+        from events
+        group by session_id, trace_id, span_key, direction
+    ) as evented using (session_id, trace_id, span_key, direction)
 ),
 
 listed as (
@@ -48,34 +92,22 @@ listed as (
         trace_id,
         span_key,
         direction,
+        speaker,
+        uses_events,
         case
-            when system_prompt is null or events[1].name = 'system' then []
-            else [{
-                'speaker': 'system', 'is_encoded': false, 'is_bare': false,
-                'message': json_object('content', if(
-                    (system_text is null or starts_with(system_text, '[')) and json_valid(system_prompt),
-                    system_prompt::json, to_json(system_prompt)
-                ))::varchar
-            }]
-        end || case
-            when len(events) > 0 and (places is null or events[1].is_encoded)
-                then list_transform(events, lambda event: {
-                    'speaker': if(event.name = 'choice', 'assistant', event.name),
-                    -- A Strands agent's answer is plain text, whatever it looks like.
-                    'is_encoded': event.is_encoded and not (span_role = 'agent' and event.name = 'choice'),
-                    'is_bare': false,
-                    'message': event.message
-                })
-            when places is not null
-                then list_transform(message_list(document, found), lambda message: {
-                    'speaker': speaker, 'is_encoded': false, 'is_bare': true, 'message': message::varchar
-                })
-            when is_cut then [{ 'speaker': speaker, 'is_encoded': false, 'is_bare': false, 'message': '{"type":"cut"}' }]
-            when document is not null
-                then [{ 'speaker': speaker, 'is_encoded': false, 'is_bare': true, 'message': to_json(document)::varchar }]
-            else []
+            when system_prompt is null or (uses_events and opens_with_system) then null
+            when (system_text is null or starts_with(system_text, '[')) and json_valid(system_prompt)
+                then json_object('content', system_prompt::json)
+            else json_object('content', system_prompt)
+        end as system_message,
+        case
+            when uses_events or document is null then null
+            when is_json then ends_of(message_list(document, found), tail)
+            -- Structure that does not parse was cut; it is not what anyone said.
+            when not is_plain and (document ^@ '[{"' or document ^@ '{"') then ['{"type":"cut"}'::json]
+            else [to_json(document)]
         end as items
-    from searched
+    from sides
 ),
 
 each_message as (
@@ -84,9 +116,39 @@ each_message as (
         trace_id,
         span_key,
         direction,
-        generate_subscripts(items, 1) - 1 as message_index,
-        unnest(items, recursive := true)
+        generate_subscripts(items, 1) as message_index,
+        speaker,
+        false as is_encoded,
+        true as is_bare,
+        unnest(items)::varchar as message
     from listed
+    union all
+    select
+        session_id,
+        trace_id,
+        span_key,
+        direction,
+        0 as message_index,
+        'system' as speaker,
+        false as is_encoded,
+        false as is_bare,
+        system_message::varchar as message
+    from listed
+    where system_message is not null
+    union all
+    select
+        session_id,
+        trace_id,
+        span_key,
+        direction,
+        events.position as message_index,
+        events.speaker,
+        events.is_encoded,
+        false as is_bare,
+        events.message
+    from events
+    inner join listed using (session_id, trace_id, span_key, direction)
+    where listed.uses_events
 ),
 
 -- LangChain, Chat Completions and Gemini put the message inside another object.
@@ -160,7 +222,6 @@ split as (
             when m.blocks is not null then m.blocks
             when starts_with(content, '[') then from_json(content, '["json"]')
             when content is not null then [content::json]
-            when message ->> 'type' = 'cut' then [message]
             else []
         end as content_parts,
         -- Some shapes repeat in `tool_calls` the calls that the content holds.

@@ -10,7 +10,7 @@ with tools as (
 
 select
     slices.slice,
-    agent_ids.trace_id,
+    slices.trace_id,
     agent_ids.agent_id,
     agent_ids.agent,
     agent_ids.is_top,
@@ -21,7 +21,7 @@ select
     tools.tools,
     agent_ids.tools_complete and tools.tools is not null as tools_complete
 from agent_ids
-inner join slices on agent_ids.trace_id = slices.trace_id
+inner join slices on agent_ids.trace_key = slices.trace_key
 left join said as first_request on agent_ids.first_key = first_request.span_key
 left join said as owner on agent_ids.context_key = owner.span_key
 left join tools on agent_ids.tools_hash = tools.tools_hash

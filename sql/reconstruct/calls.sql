@@ -7,6 +7,7 @@ with requests as (
         parts.span_key as model_key,
         model_steps.context_key,
         model_steps.next_key,
+        model_steps.span_count,
         parts.call_id,
         parts.name,
         parts.value as arguments,
@@ -70,16 +71,8 @@ matches as (
     where coalesce(spans_left.name = requests_left.name, requests_left.request_count = 1)
 ),
 
-span_counts as (
-    select
-        model_key,
-        count(*) as span_count
-    from tool_steps
-    group by model_key
-),
-
 traced as (
-    select distinct trace_id from nodes
+    select distinct trace_key from nodes
     where role in ('agent', 'tool') and not is_stand_in
 ),
 
@@ -88,11 +81,10 @@ unexecuted as (
     from requests
     inner join nodes on requests.model_key = nodes.span_key
     anti join matches on requests.request_key = matches.request_key
-    left join span_counts on requests.model_key = span_counts.model_key
-    left join traced on nodes.trace_id = traced.trace_id
+    left join traced on nodes.trace_key = traced.trace_key
     where
-        requests.request_count > coalesce(span_counts.span_count, 0)
-        and (requests.next_key is not null or traced.trace_id is null)
+        requests.request_count > requests.span_count
+        and (requests.next_key is not null or traced.trace_key is null)
 ),
 
 paired as (

@@ -1,33 +1,29 @@
--- contents: one row per node that has records, with its content still encoded. This is the one pass over raw records.
-create temp table node_records as
-select
-    record_id,
-    call_key as span_key,
-    role,
-    layer,
-    start_ns as time_ns
-from layers
-where record_id is not null and role <> 'handoff'
-union all
-select
-    entries.record_id,
-    layers.call_key as span_key,
-    layers.role,
-    layers.layer,
-    entries.start_ns as time_ns
-from entries
-inner join layers on entries.trace_id = layers.trace_id and entries.span_id = layers.span_id
-where entries.kind in ('content', 'event') and layers.role <> 'handoff';
-
-create temp table contents as
+-- contents_by_record: one row per record that is read, its content still encoded. The one pass over the raw records.
+create temp table contents_by_record as
 with wanted as (
+    select
+        node_records.* exclude (has_result, is_history),
+        nodes.is_indexed is true and nodes.role = 'model' as is_indexed,
+        request_steps.reads_input is not false as reads_input,
+        if(nodes.role = 'model', request_steps.tail, 6) as tail
+    from node_records
+    inner join nodes on node_records.span_key = nodes.span_key
+    left join request_steps on node_records.span_key = request_steps.span_key
+    where request_steps.reads_input is not false or not node_records.is_history
+),
+
+records as (
     select
         false as session_id,
         false as trace_id,
-        node_records.* exclude (record_id),
+        wanted.* exclude (record_id),
         staged_records.record
     from staged_records
-    inner join node_records on staged_records.record_id = node_records.record_id
+    inner join wanted on staged_records.record_id = wanted.record_id
 )
 
-select * from span_contents(wanted)
+select * from record_contents(records);
+
+-- contents: one row per node that has records.
+create temp table contents as
+select * from span_contents(contents_by_record)

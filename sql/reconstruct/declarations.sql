@@ -55,36 +55,36 @@ from described
 where name is not null
 group by tools_hash, name;
 
--- model_steps: one row per model request, with its neighbours under the same agent and the tools that it offered.
+-- model_steps: one row per model request, with the tools that it offered.
 create temp table model_steps as
 with offered as (
     select
-        nodes.span_key,
-        nodes.context_key,
-        nodes.has_dropped,
+        steps.*,
         own.tools_hash as own_hash,
         agent.tools_hash as agent_hash
-    from nodes
-    left join tool_lists as own on nodes.span_key = own.span_key
-    left join tool_lists as agent on nodes.context_key = agent.span_key
-    where nodes.role = 'model'
+    from request_steps as steps
+    left join tool_lists as own on steps.span_key = own.span_key
+    left join tool_lists as agent on steps.context_key = agent.span_key
 ),
 
 inherited as (
     select
         span_key,
         context_key,
-        lead(span_key) over context as next_key,
+        next_key,
+        span_count,
+        reads_input as has_own_list,
         -- Attribute limits cut the list as the history grows, so an earlier whole one is believed first.
         last_value(if(has_dropped, null, own_hash) ignore nulls) over context as whole_hash,
-        coalesce(whole_hash, agent_hash, own_hash) as tools_hash,
+        last_value(own_hash ignore nulls) over context as latest_hash,
+        coalesce(whole_hash, agent_hash, latest_hash) as tools_hash,
         coalesce(whole_hash, agent_hash) is not null as tools_complete
     from offered
     window context as (partition by context_key order by span_key)
 )
 
 select
-    * exclude (whole_hash),
+    * exclude (whole_hash, latest_hash),
     -- One agent span can cover several agents, as in a graph. They differ in their tools.
     min(span_key) over (partition by context_key, tools_hash) as first_key
 from inherited

@@ -2,17 +2,15 @@
 create temp table built_evaluation_results as
 with results as (
     select
-        entries.trace_id,
-        entries.span_id,
-        entries.session_id,
-        entries.service,
-        entries.start_ns,
-        entries.bytes,
-        entries.digest,
+        fields.trace_id,
+        fields.span_id,
+        fields.start_ns,
+        fields.bytes,
+        fields.digest,
         staged_records.record -> 'attributes' as attributes
     from staged_records
-    inner join entries on staged_records.record_id = entries.record_id
-    where entries.kind = 'result'
+    inner join fields on staged_records.record_id = fields.record_id
+    where fields.kind = 'result'
 )
 
 select

@@ -25,7 +25,7 @@ split as (
 
 select
     split.span_key,
-    split.trace_id,
+    split.trace_key,
     split.span_id,
     split.role,
     split.owner_key,
@@ -58,7 +58,7 @@ with totals as (
     select * from usages
     where
         role = 'agent' and coalesce(input_tokens, output_tokens) is not null
-        and trace_id not in (select trace_id from usages where role = 'model')
+        and trace_key not in (select trace_key from usages where role = 'model')
 ),
 
 charged as (
@@ -72,11 +72,12 @@ charged as (
 
 select
     slices.slice,
+    slices.trace_id,
     charged.* exclude (span_key, role, owner_key, context_key, depth),
     agent_ids.agent_id,
     agent_ids.agent,
     charged.role = 'agent' as is_total
 from charged
-inner join slices on charged.trace_id = slices.trace_id
+inner join slices on charged.trace_key = slices.trace_key
 left join model_steps on charged.span_key = model_steps.span_key
 left join agent_ids on model_steps.first_key = agent_ids.first_key

@@ -1,39 +1,29 @@
 -- built_records: one row per distinct record, with its span's final role.
--- `call_span_id` and `layer` tie a model's records to the request that they belong to.
+-- `call_span_id` and `layer` tie a model's records to the outermost span of their request.
 create temp view built_records as
 with roles as (
     select
-        numbered.trace_id,
-        numbered.span_id,
-        numbered.is_stand_in,
+        layers.span_hash,
         case
-            when tree.call_key <> tree.span_key or tree.role = 'step' then 'other'
-            else coalesce(judged_calls.role, tree.role)
+            when layers.call_key <> layers.span_key or layers.role = 'step' then 'other'
+            else coalesce(judged_calls.role, layers.role)
         end as role,
-        if(tree.role = 'model', call.span_id, null) as call_span_id,
-        tree.layer
-    from numbered
-    inner join tree on numbered.span_key = tree.span_key
-    inner join numbered as call on tree.call_key = call.span_key
-    left join judged_calls on numbered.span_key = judged_calls.span_key
+        if(layers.role = 'model', nodes.span_id, null) as call_span_id,
+        layers.role = 'model' and nodes.is_indexed is true as is_indexed,
+        layers.layer
+    from layers
+    inner join nodes on layers.call_key = nodes.span_key
+    left join judged_calls on layers.span_key = judged_calls.span_key
 )
 
 select
     slices.slice,
     entries.record_id,
-    entries.trace_id,
-    entries.span_id,
-    entries.kind,
-    entries.parent_span_id,
-    entries.name,
-    entries.scope,
-    entries.service,
-    entries.start_ns,
-    entries.end_ns,
-    entries.status,
-    roles.role,
+    coalesce(roles.role, if(classes.role = 'left_out', 'left_out', 'other')) as role,
     roles.call_span_id,
+    roles.is_indexed,
     roles.layer
 from entries
-inner join slices on entries.trace_id = slices.trace_id
-left join roles on entries.trace_id = roles.trace_id and entries.span_id = roles.span_id
+inner join slices on entries.trace_key = slices.trace_key
+inner join classes on entries.class_key = classes.class_key
+left join roles on entries.span_hash = roles.span_hash

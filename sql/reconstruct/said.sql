@@ -1,46 +1,8 @@
--- parts: one row per part of a message that the tables need. Model inputs repeat the history, so one is decoded only
--- if it opens an agent's work, or holds a tool's result that nothing else recorded.
-create temp table tool_steps as
-select
-    tools.span_key,
-    tools.role,
-    model_steps.span_key as model_key
-from (
-    select * from nodes
-    where role in ('tool', 'handoff')
-) as tools
-asof left join model_steps on tools.context_key = model_steps.context_key and tools.span_key > model_steps.span_key;
-
+-- parts: one row per part of a message that was read.
 create temp table parts as
-with results_recorded as (
-    select tool_steps.model_key
-    from tool_steps
-    left join contents on tool_steps.span_key = contents.span_key
-    group by tool_steps.model_key
-    having bool_and(
-        tool_steps.role = 'handoff' or contents.output_text is not null
-        or coalesce(contents.message_events[-1].name = 'choice', false)
-    )
-),
+select * exclude (session_id, trace_id) from message_parts(contents, contents_by_record);
 
-inputs_needed as (
-    select first_key as span_key from model_steps
-    union
-    select model_steps.next_key as span_key
-    from model_steps
-    anti join results_recorded on model_steps.span_key = results_recorded.model_key
-),
-
-wanted as (
-    select
-        contents.*,
-        contents.role <> 'model' or inputs_needed.span_key is not null as reads_input
-    from contents
-    left join inputs_needed on contents.span_key = inputs_needed.span_key
-    where contents.role <> 'tool'
-)
-
-select * exclude (session_id, trace_id) from message_parts(wanted);
+drop table contents_by_record;
 
 -- said: one row per node with messages: what the user last said in it, and what was said after that.
 create temp table said as

@@ -20,7 +20,7 @@ with each_agent as (
         where role = 'tool'
         union all
         select span_key from nodes
-        where role = 'agent' and trace_id not in (select trace_id from nodes where role = 'model')
+        where role = 'agent' and trace_key not in (select trace_key from nodes where role = 'model')
     ) as nodes
     anti join model_steps on nodes.context_key = model_steps.context_key
     left join tool_lists on nodes.context_key = tool_lists.span_key
@@ -35,7 +35,7 @@ numbered as (
 
 select
     numbered.*,
-    owner.trace_id,
+    owner.trace_key,
     concat(
         if(numbered.context_key > 0, owner.span_id, 'none'), '-' || nullif(numbered.occurrence, 1)
     ) as agent_id,
@@ -52,7 +52,7 @@ create temp table judged_calls as
 with located as (
     select
         calls.* exclude (arguments),
-        nodes.trace_id,
+        nodes.trace_key,
         nodes.framework,
         nodes.depth,
         coalesce(python_literals.decoded, calls.arguments) as arguments,
@@ -96,20 +96,21 @@ with ordered as (
     from judged_calls
     where role = 'tool'
     window
-        turn as (partition by trace_id order by start_ns, span_key, request_key),
+        turn as (partition by trace_key order by start_ns, request_key, span_key),
         peers as (
-            partition by trace_id, depth order by start_ns, span_key, request_key
+            partition by trace_key, depth order by start_ns, request_key, span_key
             rows between unbounded preceding and 1 preceding
         )
 )
 
 select
     slices.slice,
-    ordered.trace_id,
+    slices.trace_id,
+    ordered.trace_key,
     coalesce(ordered.own_span_id, md5(ordered.near_span_id || ordered.request_index)[:16]) as span_id,
     ordered.call_index::integer as call_index,
     (count(*) filter (ordered.is_parallel is not true) over (
-        partition by ordered.trace_id order by ordered.call_index
+        partition by ordered.trace_key order by ordered.call_index
     ) - 1)::integer as step,
     ordered.call_id,
     agent_ids.agent_id,
@@ -131,12 +132,16 @@ select
     ordered.end_ns,
     case
         when declared_tools.name is not null then true
-        when agent_ids.tools_complete and ordered.name is not null then false
+        -- Tools can be added during a turn, so a call that ran well is judged only by its own request's list.
+        when
+            agent_ids.tools_complete and ordered.name is not null
+            and (model_steps.has_own_list is not false or ordered.failed is not false)
+            then false
     end as declared,
     coalesce(declared_tools.description, ordered.description) as description,
     coalesce(declared_tools.parameters, ordered.parameters) as parameters
 from ordered
-inner join slices on ordered.trace_id = slices.trace_id
+inner join slices on ordered.trace_key = slices.trace_key
 left join model_steps on ordered.model_key = model_steps.span_key
 left join agent_ids
     on ordered.context_key = agent_ids.context_key

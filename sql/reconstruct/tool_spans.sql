@@ -21,10 +21,7 @@ with wrapped as (
     select
         contents.span_key as result_key,
         nodes.framework,
-        coalesce(
-            contents.output_text,
-            json_text(event_content(list_filter(contents.message_events, lambda event: event.name = 'choice')[-1].message))
-        ) as value
+        contents.output_text as value
     from contents
     inner join nodes on contents.span_key = nodes.span_key
     where contents.role = 'tool'
@@ -54,10 +51,7 @@ select
         )
     ) as name,
     coalesce(contents.call_id, results.call_id) as call_id,
-    tool_arguments(coalesce(
-        contents.input_text,
-        json_text(event_content(list_filter(contents.message_events, lambda event: event.name <> 'choice')[-1].message))
-    )) as arguments,
+    tool_arguments(contents.input_text) as arguments,
     results.value as result,
     nodes.failed or (coalesce(results.failed, false) and not nodes.is_paused) as failed,
     coalesce(contents.exception, nodes.error) as error,

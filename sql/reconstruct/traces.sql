@@ -2,24 +2,27 @@
 create temp table built_traces as
 with identified as (
     select
-        trace_id,
-        -- Spans are believed before log records, and the first before later ones.
-        arg_min(session_id, (kind <> 'span', start_ns, session_id)) as session_id,
-        arg_min(conversation_id, (kind <> 'span', start_ns, conversation_id)) as conversation_id,
-        min(session_id) filter (kind <> 'result') <> max(session_id) filter (kind <> 'result') as has_conflict,
+        trace_key,
+        arg_min(session_id, belief_rank(kind, start_ns, session_id)) as session_id,
+        arg_min(conversation_id, belief_rank(kind, start_ns, conversation_id)) as conversation_id,
+        min(session_hash) <> max(session_hash) as has_conflict,
         min(service) as service,
         min(log_group) as log_group,
         min(start_ns) as start_ns,
         max(end_ns) as end_ns,
-        bool_or(kind = 'result') as has_results,
-        bool_or(kind = 'span') as has_spans
-    from entries
-    group by trace_id
+        bool_or(kind = 'result') as has_results
+    from (
+        select
+            *,
+            if(session_id is null or kind = 'result', null, hash(session_id)) as session_hash
+        from fields
+    ) as hashed
+    group by trace_key
 ),
 
 usage as (
     select
-        trace_id,
+        trace_key,
         count(*) filter (not is_total) as model_call_count,
         bool_or(is_total) as is_total,
         -- A sum that lacks a request would look right and be too low.
@@ -29,60 +32,62 @@ usage as (
         sum(cache_write_tokens) as cache_write_tokens,
         list_sort(list(distinct model) filter (model is not null)) as models
     from built_model_calls
-    group by trace_id
+    group by trace_key
 ),
 
 tools as (
     select
-        trace_id,
+        trace_key,
         count(*) filter (failed) as failed_tool_call_count,
         list_transform(list_sort(list({ 'position': call_index, 'name': name })), lambda call: call.name) as trajectory
     from built_tool_calls
-    group by trace_id
+    group by trace_key
 ),
 
 left_out as (
     select
-        trace_id,
+        trace_key,
         list({ 'kind': kind, 'subject': scope, 'count': spans }) as problems
     from (
         select
-            trace_id,
+            trace_key,
             scope,
             if(markers = '', 'other_scope', 'scope_left_out') as kind,
             count(*) as spans
         from numbered
-        where role = 'left_out' and (treatment = 'unknown' or (treatment = 'plumbing' and contains(markers, 'op=invoke')))
-        group by trace_id, scope, markers = ''
+        inner join classes using (class_key)
+        where numbered.role = 'left_out' and (treatment = 'unknown' or (treatment = 'plumbing' and contains(markers, 'op=invoke')))
+        group by trace_key, scope, markers = ''
     ) as each_scope
-    group by trace_id
+    group by trace_key
 ),
 
 -- Model calls that only a client library recorded.
 client_only as (
     select
-        trace_id,
+        trace_key,
         [{ 'kind': 'scope_left_out', 'subject': min(scope), 'count': count(*) }] as problems
     from numbered
+    inner join classes using (class_key)
     where
-        role = 'left_out' and treatment = 'client' and contains(markers, 'op=chat')
-        and trace_id not in (select trace_id from exchanges where has_models)
-    group by trace_id
+        numbered.role = 'left_out' and treatment = 'client' and contains(markers, 'op=chat')
+        and trace_key not in (select trace_key from exchanges where has_models)
+    group by trace_key
 ),
 
 unattached as (
-    select distinct entries.trace_id
+    select distinct entries.trace_key
     from entries
-    anti join numbered on entries.trace_id = numbered.trace_id and entries.span_id = numbered.span_id
+    anti join numbered on entries.span_hash = numbered.span_hash
     where entries.kind = 'content'
 ),
 
 joined as (
     select
         identified.* exclude (service, start_ns, end_ns),
-        exchanges.* exclude (trace_id, service, start_ns, end_ns),
-        usage.* exclude (trace_id),
-        tools.* exclude (trace_id),
+        exchanges.* exclude (trace_key, service, start_ns, end_ns),
+        usage.* exclude (trace_key),
+        tools.* exclude (trace_key),
         coalesce(exchanges.service, identified.service) as service,
         coalesce(exchanges.start_ns, identified.start_ns) as start_ns,
         coalesce(exchanges.end_ns, identified.end_ns) as end_ns,
@@ -95,20 +100,20 @@ joined as (
             false
         ) as is_turn,
         coalesce(left_out.problems, []) || coalesce(client_only.problems, []) as scope_problems,
-        unattached.trace_id is not null as has_unattached
+        unattached.trace_key is not null as has_unattached
     from identified
-    left join exchanges on identified.trace_id = exchanges.trace_id
-    left join usage on identified.trace_id = usage.trace_id
-    left join tools on identified.trace_id = tools.trace_id
-    left join left_out on identified.trace_id = left_out.trace_id
-    left join client_only on identified.trace_id = client_only.trace_id
-    left join unattached on identified.trace_id = unattached.trace_id
+    left join exchanges on identified.trace_key = exchanges.trace_key
+    left join usage on identified.trace_key = usage.trace_key
+    left join tools on identified.trace_key = tools.trace_key
+    left join left_out on identified.trace_key = left_out.trace_key
+    left join client_only on identified.trace_key = client_only.trace_key
+    left join unattached on identified.trace_key = unattached.trace_key
 )
 
 select
     slices.slice,
-    joined.trace_id,
-    coalesce(known_session_id, 'trace:' || joined.trace_id) as session_id,
+    slices.trace_id,
+    coalesce(known_session_id, 'trace:' || slices.trace_id) as session_id,
     is_turn,
     has_results,
     service,
@@ -158,4 +163,4 @@ select
         }
     ) as problems
 from joined
-inner join slices on joined.trace_id = slices.trace_id
+inner join slices on joined.trace_key = slices.trace_key

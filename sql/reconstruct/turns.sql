@@ -2,7 +2,7 @@
 create temp table exchanges as
 with activity as (
     select
-        trace_id,
+        trace_key,
         min(start_ns) as start_ns,
         max(end_ns) as end_ns,
         arg_min(framework, (treatment <> 'framework', span_key)) as framework,
@@ -22,12 +22,22 @@ with activity as (
         arg_max(span_key, (end_ns, -span_key)) filter (role = 'agent' and depth = 0) as outer_agent_key,
         arg_max(span_key, span_key) filter (failed and role = 'agent' and depth = 0) as failed_agent_key
     from nodes
-    group by trace_id
+    group by trace_key
+),
+
+agent_json as (
+    select
+        span_key,
+        if(is_unread_json(contents.input_text, said.prompt), contents.input_text, null) as json_input,
+        if(is_unread_json(contents.output_text, said.answer), contents.output_text, null) as json_output
+    from contents
+    inner join said using (span_key)
+    where contents.role = 'agent'
 ),
 
 top as (
     select
-        nodes.trace_id,
+        nodes.trace_key,
         nodes.span_key,
         nodes.role,
         nodes.end_ns,
@@ -39,17 +49,17 @@ top as (
         said.prompt is null as lacks_input_messages,
         said.opening_prompt,
         readable(said.answer) as answer,
-        if(nodes.role = 'agent' and is_json_container(contents.input_text), contents.input_text, null) as json_input,
-        if(nodes.role = 'agent' and is_json_container(contents.output_text), contents.output_text, null) as json_output
+        agent_json.json_input,
+        agent_json.json_output
     from nodes
     inner join said on nodes.span_key = said.span_key
-    inner join contents on nodes.span_key = contents.span_key
+    left join agent_json on nodes.span_key = agent_json.span_key
     where nodes.depth = 0
 ),
 
 gathered as (
     select
-        top.trace_id,
+        top.trace_key,
         arg_min(top.prompt, top.span_key) filter (top.role = 'agent') as agent_prompt,
         arg_min(top.json_input, top.span_key) as json_input,
         arg_min(top.lacks_input_messages, top.span_key) filter (top.json_input is not null) as is_unread_input,
@@ -72,52 +82,52 @@ gathered as (
         bool_or(top.is_hidden) as is_hidden,
         bool_or(top.is_cut) as is_cut
     from top
-    inner join activity on top.trace_id = activity.trace_id
-    group by top.trace_id
+    inner join activity on top.trace_key = activity.trace_key
+    group by top.trace_key
 ),
 
 handed_back as (
     select
-        trace_id,
+        trace_key,
         arg_max(
             coalesce(if(is_json_container(arguments), arguments ->> 'answer', null), arguments), start_ns
         ) as answer
     from judged_calls
     where role = 'answer' and depth = 0
-    group by trace_id
+    group by trace_key
 ),
 
 -- A request handler that failed, around an agent that recorded no error itself.
 failed_roots as (
     select
-        numbered.trace_id,
+        numbered.trace_key,
         min(numbered.error) as error
     from numbered
     inner join tree on numbered.span_key = tree.span_key
-    inner join activity on numbered.trace_id = activity.trace_id
+    inner join activity on numbered.trace_key = activity.trace_key
     where
-        numbered.status = 'ERROR' and tree.parent_key is null and tree.role in ('other', 'left_out')
+        numbered.is_error and tree.parent_key is null and tree.role in ('other', 'left_out')
         and numbered.start_ns <= activity.start_ns and numbered.end_ns >= coalesce(activity.last_request_ns, 0)
-    group by numbered.trace_id
+    group by numbered.trace_key
 ),
 
 candidates as (
     select
         activity.*,
-        gathered.* exclude (trace_id),
+        gathered.* exclude (trace_key),
         handed_back.answer as tool_answer,
         if(gathered.is_unread_input, named_input(gathered.json_input), null) as input_field,
         named_output(gathered.unread_output) as output_field,
         outer_agent.failed is true as agent_failed,
-        last_model.failed or activity.failed_agent_key is not null or failed_roots.trace_id is not null as part_failed,
+        last_model.failed or activity.failed_agent_key is not null or failed_roots.trace_key is not null as part_failed,
         coalesce(
             if(outer_agent.failed, outer_agent.error, null), if(last_model.failed, last_model.error, null),
             failed_agent.error, failed_roots.error
         ) as error
     from activity
-    left join gathered on activity.trace_id = gathered.trace_id
-    left join handed_back on activity.trace_id = handed_back.trace_id
-    left join failed_roots on activity.trace_id = failed_roots.trace_id
+    left join gathered on activity.trace_key = gathered.trace_key
+    left join handed_back on activity.trace_key = handed_back.trace_key
+    left join failed_roots on activity.trace_key = failed_roots.trace_key
     left join nodes as outer_agent on activity.outer_agent_key = outer_agent.span_key
     left join nodes as failed_agent on activity.failed_agent_key = failed_agent.span_key
     left join nodes as last_model on activity.last_model_key = last_model.span_key
@@ -157,7 +167,7 @@ chosen as (
 )
 
 select
-    trace_id,
+    trace_key,
     start_ns,
     end_ns,
     framework,

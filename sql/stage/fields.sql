@@ -38,7 +38,9 @@ with parsed as (
                 "gen_ai.usage.cache_write_input_tokens": "bigint",
                 "llm.token_count.prompt_details.cache_write": "bigint",
                 "gen_ai.tool.status": "varchar", "tool.status": "varchar", "error.type": "varchar",
-                "gen_ai.evaluation.name": "varchar"
+                "gen_ai.evaluation.name": "varchar",
+                "gen_ai.prompt.0.role": "varchar", "gen_ai.completion.0.role": "varchar",
+                "gen_ai.completion.0.finish_reason": "varchar", "llm.input_messages.0.message.role": "varchar"
             }
         }')) as r
     from chunk
@@ -49,7 +51,10 @@ named as (
         *,
         r.attributes as a,
         hex_id(r.traceid, 32) as trace_id,
+        -- An evaluation result of a whole session may name no trace.
+        coalesce(trace_id, 'session:' || r.attributes."session.id", 'none') as trace_or_session,
         hex_id(r.spanid, 16) as span_id,
+        hex_id(r.parentspanid, 16) as parent_span_id,
         coalesce(nullif(r.eventname, ''), r.attributes."event.name") as event_name
     from parsed
 )
@@ -74,10 +79,13 @@ select
         when r.endtimeunixnano is not null then 'span_without_start'
         else 'other'
     end as kind,
-    -- An evaluation result of a whole session may name no trace.
-    coalesce(trace_id, 'session:' || a."session.id", 'none') as trace_id,
+    trace_or_session as trace_id,
     span_id,
-    hex_id(r.parentspanid, 16) as parent_span_id,
+    parent_span_id,
+    -- Building joins on numbers, which is several times faster than on text.
+    hash(trace_or_session) as trace_key,
+    hash(trace_or_session, span_id) as span_hash,
+    hash(trace_or_session, parent_span_id) as parent_hash,
     coalesce(event_name, r.name) as name,
     nullif(r.scope.name, '') as scope,
     coalesce(r.resource.attributes."service.name", r."service.name") as service,
@@ -110,6 +118,18 @@ select
         if(contains(a.metadata, '"langgraph_node"'), 'graph_node', null),
         if(coalesce(a."agentcore.invocation.user_prompt", a."agentcore.invocation.agent_response") <> '', 'invocation', null)
     )) as markers,
+    hash(r.scope.name, markers, coalesce(event_name, r.name)) as class_key,
+    a."openinference.span.kind" = 'LLM' or coalesce(
+        a."gen_ai.prompt.0.role", a."gen_ai.completion.0.role", a."gen_ai.completion.0.finish_reason",
+        a."llm.input_messages.0.message.role"
+    ) is not null as is_indexed,
+    -- Only a hint: without it, a tool's result is also sought in the next model input.
+    case
+        when r.body.output is not null or a."gen_ai.tool.status" is not null then true
+        when tool_name is not null
+            then contains(record, 'gen_ai.tool.call.result"') or contains(record, 'output.value"')
+            or contains(record, 'traceloop.entity.output"') or contains(record, 'vertex.agent.tool_response"')
+    end as has_result,
     list_filter(
         [a."gen_ai.response.model", a."llm.model_name", a."gen_ai.request.model"],
         lambda model: model not in ('', 'null', 'None', 'unknown', '<synthetic>')

@@ -1,23 +1,26 @@
 with model_records as (
     select
-        traces.session_id,
-        traces.trace_id,
-        { 'run': traces.run, 'span_id': built.call_span_id } as span_key,
+        session_id,
+        trace_id,
+        { 'run': run, 'span_id': call_span_id } as span_key,
         'model' as role,
-        built.layer,
-        built.start_ns as time_ns,
+        layer,
+        start_ns as time_ns,
+        is_indexed,
+        true as reads_input,
+        null::integer as tail,
         staged_records.record
-    from built_records as built
-    inner join traces on built.trace_id = traces.trace_id and built.slice = traces.slice
-    inner join staged_records on built.record_id = staged_records.record_id
-    where built.call_span_id is not null and built.kind <> 'result'
+    from run_records
+    inner join staged_records using (record_id)
+    where call_span_id is not null and kind <> 'result'
 ),
 
-contents as (
-    select
-        *,
-        true as reads_input
-    from span_contents(model_records)
+by_record as (
+    select * from record_contents(model_records)
+),
+
+by_span as (
+    select * from span_contents(by_record)
 ),
 
 -- Some shapes put several results in one message, under the role `user`. Each becomes a tool message of its own.
@@ -38,7 +41,7 @@ each_message as (
         list_sort(list({ 'position': part_index, 'id': call_id, 'name': name, 'arguments': value }) filter (kind = 'call'))
             as calls,
         bool_or(kind is not null) as is_understood
-    from message_parts(contents)
+    from message_parts(by_span, by_record)
     group by session_id, trace_id, span_key, direction, message_index, if(kind = 'result', part_index, null)
 )
 

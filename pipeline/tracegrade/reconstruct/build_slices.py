@@ -15,7 +15,7 @@ from tracegrade.reconstruct.workspace import hand_in
 from tracegrade.store import Database, literal, read_sql
 from tracegrade.store.database import BUILT_PARTS, scan
 
-RULES = ("scopes", "roles", "record_roles", "false_tools")
+RULES = ("scopes", "roles", "false_tools")
 LONGEST_LITERAL = 1_000_000
 
 
@@ -24,7 +24,7 @@ def build_slices(group: SliceGroup) -> None:
         _attach_inputs(db, group)
         for rules in RULES:
             db.execute(read_sql(f"rules/{rules}"))
-        _run(db, "entries", "scopes", "marked_spans", "stand_ins", "links", "tree", "nodes", "contents")
+        _run(db, "entries", "classes", "stand_ins", "links", "tree", "nodes", "steps", "contents")
         _run(db, "declarations", "said", "tool_spans", "calls")
         _decode_python_literals(db)
         _list_prices(db)

@@ -4,6 +4,8 @@ from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 
+import duckdb
+
 from tracegrade.store.schema import SQL_FOLDER
 
 _PACKAGE = Path(__file__).parents[1]
@@ -20,6 +22,7 @@ def _digest_of(folder: Path, *patterns: str) -> str:
 @cache
 def staging_version() -> str:
     return digest(
+        duckdb.__version__,  # Staged keys come from its hash function, which may change.
         _digest_of(_PACKAGE, "archives/**/*.py", "reconstruct/stage_batch.py"),
         _digest_of(SQL_FOLDER, "unwrap/**/*.sql", "stage/*.sql", "macros/hex_id.sql"),
     )

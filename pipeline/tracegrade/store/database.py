@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 
+from tracegrade.errors import UsageError
 from tracegrade.store.manifest import Manifest
 from tracegrade.store.schema import SQL_FOLDER, literal, read_sql, tables
 
@@ -62,8 +63,10 @@ class Catalog(Macros):
         self._root, self._runs, self._drafting = root, runs, drafting
 
     def _definition(self, name: str) -> str | None:
-        if name == "staged_records":
-            return f"create view staged_records as {self._staged_records()}"
+        if name in ("staged_records", "staged_fields"):
+            return f"create view {name} as {self._staged(name.removeprefix('staged_'))}"
+        if name == "run_records":
+            return f"create view {name} as {read_sql(f'views/{name}')}"
         if name.startswith("built_") and (part := name.removeprefix("built_")) in BUILT_PARTS:
             keys = sorted({key for _, manifest in self._runs for key in manifest.slices})
             paths = [self._root / "built" / key / f"{part}.parquet" for key in keys]
@@ -79,11 +82,11 @@ class Catalog(Macros):
         paths = [path for folder, _ in self._runs if (path := folder / f"{name}.parquet").exists()]
         return f"create view {name} as {scan(paths) if paths else table.no_rows}"
 
-    def _staged_records(self) -> str:
+    def _staged(self, kind: str) -> str:
         folders = sorted({self._root / "staged" / batch for _, manifest in self._runs for batch in manifest.batches})
-        if folders and all(folder.exists() for folder in folders):
-            return scan([path for folder in folders for path in sorted(folder.glob("records-*.parquet"))])
-        return f"select error({literal(_STAGED_IS_MISSING)})::bigint as record_id, '' as record"
+        if not all(folder.exists() for folder in folders):
+            raise UsageError(_STAGED_IS_MISSING)
+        return scan([path for folder in folders for path in sorted(folder.glob(f"{kind}-*.parquet"))])
 
 
 def scan(paths: Sequence[Path]) -> str:

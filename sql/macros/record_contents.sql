@@ -1,0 +1,209 @@
+-- One row per record of a span: its content, still encoded, from wherever in the record it sits.
+-- `records` has session_id, trace_id, span_key, role, layer, time_ns, is_indexed, reads_input, tail and record.
+create macro record_contents(records) as table
+with parsed as (
+    select
+        *,
+        from_json(record, '{
+            "eventName": "varchar",
+            "body": {
+                "input": {"messages": [{"role": "varchar", "content": "json"}]},
+                "output": {"messages": [{"role": "varchar", "content": "json"}]}
+            },
+            "events": [{"name": "varchar", "attributes": {
+                "gen_ai.input.messages": "varchar", "gen_ai.output.messages": "varchar",
+                "gen_ai.system_instructions": "varchar", "exception.message": "varchar",
+                "content": "varchar", "message": "varchar", "id": "varchar"
+            }}],
+            "attributes": {
+                "event.name": "varchar", "input.mime_type": "varchar", "output.mime_type": "varchar",
+                "agentcore.invocation.user_prompt": "varchar", "agentcore.invocation.agent_response": "varchar",
+                "gen_ai.input.messages": "varchar", "gen_ai.output.messages": "varchar",
+                "input.value": "varchar", "output.value": "varchar",
+                "gen_ai.task.input": "varchar", "gen_ai.task.output": "varchar",
+                "traceloop.entity.input": "varchar", "traceloop.entity.output": "varchar",
+                "gen_ai.prompt": "varchar", "gen_ai.completion": "varchar",
+                "gcp.vertex.agent.llm_request": "varchar", "gcp.vertex.agent.llm_response": "varchar",
+                "ai.prompt.messages": "varchar", "ai.prompt": "varchar", "ai.response.text": "varchar",
+                "ai.response.object": "varchar", "ai.response.toolCalls": "varchar", "final_result": "varchar",
+                "gen_ai.system_instructions": "varchar", "system_prompt": "varchar",
+                "gen_ai.tool.call.arguments": "varchar", "gen_ai.tool.call.result": "varchar",
+                "gcp.vertex.agent.tool_call_args": "varchar", "gcp.vertex.agent.tool_response": "varchar",
+                "ai.toolCall.args": "varchar", "ai.toolCall.result": "varchar",
+                "tool.arguments": "varchar", "tool_arguments": "varchar", "tool_response": "varchar",
+                "gen_ai.tool.call.id": "varchar", "tool.id": "varchar", "ai.toolCall.id": "varchar",
+                "gen_ai.tool.description": "varchar", "tool.description": "varchar",
+                "gen_ai.tool.json_schema": "varchar", "tool.parameters": "varchar",
+                "gen_ai.tool.definitions": "varchar", "ai.prompt.tools": "varchar", "gen_ai.agent.tools": "varchar",
+                "smolagents.tools_names": "varchar", "open_ai.agent.tools": "varchar"
+            }
+        }') as r
+    from query_table(records)
+),
+
+located as (
+    select
+        * exclude (r, record),
+        r.attributes as a,
+        r.events,
+        -- In an event record a moved attribute is text, and a moved span event is an object.
+        r.body.input.messages as moved_input,
+        r.body.output.messages as moved_output,
+        r.body.input is not null or r.body.output is not null as is_moved,
+        regexp_extract(
+            coalesce(nullif(r.eventname, ''), r.attributes."event.name"), '^gen_ai\.(\w+\.message|choice)$', 1
+        ) as log_name,
+        if(log_name <> '', record ->> 'body', null) as log_body,
+        -- Indexed attributes have no fixed names. Listing a span's keys is slow, so only these spans pay for it.
+        case
+            when is_indexed and not is_moved
+                then map_entries(from_json(record, '{"attributes": "map(varchar, varchar)"}').attributes)
+        end as all_attributes
+    from parsed
+),
+
+sided as (
+    select
+        *,
+        case when is_indexed then list_filter(
+            all_attributes,
+            lambda attribute: attribute.key ^@ 'llm.output_messages.' or attribute.key ^@ 'gen_ai.completion.'
+            or (reads_input and (attribute.key ^@ 'llm.input_messages.' or attribute.key ^@ 'gen_ai.prompt.'))
+        ) end as indexed_attributes,
+        true in list_transform(
+            all_attributes, lambda attribute: attribute.key ^@ 'llm.input_messages.' or attribute.key ^@ 'gen_ai.prompt.'
+        ) as has_indexed_input,
+        true in list_transform(
+            all_attributes,
+            lambda attribute: attribute.key ^@ 'llm.output_messages.' or attribute.key ^@ 'gen_ai.completion.'
+        ) as has_indexed_output,
+        case when reads_input then coalesce(
+            case
+                when role = 'tool'
+                    then coalesce(
+                        a."gen_ai.tool.call.arguments", a."gcp.vertex.agent.tool_call_args", a."ai.toolCall.args",
+                        a."tool.arguments", a.tool_arguments,
+                        first_where(events, list_transform(events, lambda event: event.name = 'gen_ai.tool.message'))
+                        .attributes.content,
+                        if(moved_input[1].role = 'tool', moved_input[1].content ->> 'content', null)
+                    )
+            end,
+            a."agentcore.invocation.user_prompt",
+            a."gen_ai.input.messages",
+            list_any_value(list_transform(events, lambda event: event.attributes."gen_ai.input.messages")),
+            a."input.value",
+            a."gen_ai.task.input",
+            a."traceloop.entity.input",
+            nullif(a."gcp.vertex.agent.llm_request", '{}'),
+            a."ai.prompt.messages",
+            a."ai.prompt",
+            a."gen_ai.prompt",
+            moved_document(moved_input)
+        ) end as input_text,
+        case when has_indexed_output is not true then coalesce(
+            case
+                when role = 'tool'
+                    then coalesce(
+                        a."gen_ai.tool.call.result", a."gcp.vertex.agent.tool_response", a."ai.toolCall.result",
+                        a.tool_response,
+                        first_where(events, list_transform(events, lambda event: event.name = 'gen_ai.choice'))
+                        .attributes.message,
+                        if(starts_with(moved_output[1].content, '{'), moved_output[1].content ->> 'message', null)
+                    )
+            end,
+            a."agentcore.invocation.agent_response",
+            a."gen_ai.output.messages",
+            list_any_value(list_transform(events, lambda event: event.attributes."gen_ai.output.messages")),
+            a."output.value",
+            a."gen_ai.task.output",
+            a."traceloop.entity.output",
+            nullif(a."gcp.vertex.agent.llm_response", '{}'),
+            a."gen_ai.completion",
+            case
+                when coalesce(a."ai.response.text", a."ai.response.object", a.final_result) <> ''
+                    or a."ai.response.toolCalls" is not null
+                    then json_object(
+                        'role', 'assistant',
+                        'content', coalesce(a."ai.response.text", a."ai.response.object", a.final_result),
+                        'tool_calls', try(json(a."ai.response.toolCalls"))
+                    )::varchar
+            end,
+            moved_document(moved_output)
+        ) end as output_text
+    from located
+)
+
+select
+    session_id,
+    trace_id,
+    span_key,
+    role,
+    reads_input,
+    tail,
+    -- An attribute comes before what was moved out of the same span, and both before a nested span's.
+    2 * layer + is_moved::integer as rank,
+    if(has_indexed_input, null, input_text) as input_text,
+    output_text,
+    case when reads_input and role <> 'tool' then coalesce(
+        a."gen_ai.system_instructions",
+        list_any_value(list_transform(events, lambda event: event.attributes."gen_ai.system_instructions")),
+        a.system_prompt,
+        json_text(first_where(moved_input, list_transform(
+            moved_input, lambda entry: entry.role = 'system' and not starts_with(entry.content, '{')
+        )).content)
+    ) end as system_text,
+    a."agentcore.invocation.user_prompt" is not null or a."input.mime_type" = 'text/plain' as is_plain_input,
+    a."agentcore.invocation.agent_response" is not null or a."output.mime_type" = 'text/plain' as is_plain_output,
+    a."input.mime_type" is not null as has_input_value,
+    a."output.mime_type" is not null as has_output_value,
+    case when is_indexed and is_moved and reads_input then moved_input end as input_entries,
+    case when is_indexed and is_moved then moved_output end as output_entries,
+    indexed_attributes,
+    has_indexed_input,
+    has_indexed_output,
+    case
+        when role = 'tool' then null
+        when log_body is not null
+            then [message_event(
+                time_ns, split_part(log_name, '.', 1), false,
+                if(is_json_container(log_body), log_body, json_object('content', log_body)::varchar)
+            )]
+        -- An event record keeps only the last assistant message of the history, and not where it stood.
+        when starts_with(moved_input[-1].content, '{') or true in list_transform(
+            moved_output, lambda entry: starts_with(entry.content, '{')
+        )
+            then list_transform(
+                list_filter(
+                    list_concat(if(reads_input, moved_input, null), moved_output),
+                    lambda entry: starts_with(entry.content, '{')
+                    and (entry.role <> 'assistant' or json_exists(entry.content, 'message'))
+                ),
+                lambda entry: message_event(time_ns, replace(entry.role, 'assistant', 'choice'), true, entry.content)
+            )
+        when len(events) > 0
+            then list_transform(
+                list_filter(
+                    ends_of(events, tail + 2),
+                    lambda event: event.name = 'gen_ai.choice' or (reads_input and event.name like 'gen_ai.%.message')
+                ),
+                lambda event: message_event(time_ns, split_part(event.name, '.', 2), true, json_object(
+                    'content', coalesce(event.attributes.content, event.attributes.message), 'id', event.attributes.id
+                ))
+            )
+    end as message_events,
+    case when reads_input and role <> 'tool' then coalesce(
+        indexed_tools(list_filter(
+            all_attributes, lambda attribute: attribute.key ^@ 'llm.tools.' or attribute.key ^@ 'llm.request.functions.'
+        )),
+        a."gen_ai.tool.definitions", a."ai.prompt.tools", a."gen_ai.agent.tools", a."smolagents.tools_names",
+        a."open_ai.agent.tools",
+        case
+            when role = 'model' and contains(input_text, '"tools"') and is_json_container(input_text)
+                then first_found(json_extract(input_text, ['$.tools', '$.config.tools', '$.kwargs.tools']))::varchar
+        end
+    ) end as tools_text,
+    coalesce(a."gen_ai.tool.call.id", a."tool.id", a."ai.toolCall.id") as call_id,
+    coalesce(a."gen_ai.tool.description", a."tool.description") as tool_description,
+    coalesce(a."gen_ai.tool.json_schema", a."tool.parameters") as tool_parameters,
+    list_any_value(list_transform(events, lambda event: event.attributes."exception.message")) as exception
+from sided;
