@@ -6,7 +6,33 @@ Each name is imported when it is first used, so that importing the package costs
 import sys
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tracegrade.api.calibrate import calibrate as calibrate
+    from tracegrade.api.compare import compare as compare
+    from tracegrade.api.doctor import doctor as doctor
+    from tracegrade.api.evaluate import evaluate as evaluate
+    from tracegrade.api.references import references as references
+    from tracegrade.api.result import RunResult as RunResult
+    from tracegrade.api.run import estimate as estimate
+    from tracegrade.api.run import run as run
+    from tracegrade.api.runs import prune as prune
+    from tracegrade.api.runs import runs as runs
+    from tracegrade.api.show import show as show
+    from tracegrade.api.sql import sql as sql
+    from tracegrade.aws import invoke as invoke
+    from tracegrade.aws import publish as publish
+    from tracegrade.aws import pull as pull
+    from tracegrade.aws import watch as watch
+    from tracegrade.errors import NoVerdictError as NoVerdictError
+    from tracegrade.errors import TracegradeError as TracegradeError
+    from tracegrade.errors import UsageError as UsageError
+    from tracegrade.evaluators.per_session.score import Score as Score
+    from tracegrade.evaluators.per_session.session import Session as Session
+    from tracegrade.evaluators.per_session.session import ToolCall as ToolCall
+    from tracegrade.evaluators.per_session.session import Turn as Turn
+    from tracegrade.progress import Progress as Progress
 
 _HOMES = {
     "run": "api.run",
@@ -34,6 +60,8 @@ _HOMES = {
     "UsageError": "errors",
     "NoVerdictError": "errors",
 }
+
+__all__ = list(_HOMES)
 
 
 class _Package(ModuleType):

@@ -43,6 +43,12 @@ class Inventory:
         return cls(**counts, findings=findings, incomplete_reasons=manifest.incomplete_reasons)
 
     @property
+    def can_be_evaluated(self) -> bool:
+        """It holds sessions, is whole, and has no finding as grave as an error."""
+        has_errors = any(finding.severity == "error" for finding in self.findings)
+        return self.sessions > 0 and not self.incomplete_reasons and not has_errors
+
+    @property
     def seen(self) -> str:
         """What the files held, in words."""
         containers = f" ({', '.join(self.containers)})" if self.containers else ""
@@ -51,9 +57,9 @@ class Inventory:
             f"{self.skipped:,} other and {self.rejected:,} broken entries"
         )
 
-    def __str__(self) -> str:
+    @property
+    def rebuilt(self) -> str:
+        """What came of them, in words."""
         frameworks = f" ({', '.join(self.frameworks)})" if self.frameworks else ""
-        return (
-            f"{plural(self.sessions, 'session')}{frameworks}, {plural(self.turns, 'turn')} and "
-            f"{plural(self.tool_calls, 'tool call')}, from {plural(self.records, 'record')} in {plural(self.files, 'file')}"
-        )
+        turns, calls = plural(self.turns, "turn"), plural(self.tool_calls, "tool call")
+        return f"{plural(self.sessions, 'session')}{frameworks}, {turns} and {calls}"

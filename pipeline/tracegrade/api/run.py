@@ -1,20 +1,24 @@
 """The main job: load, reconstruct, score, store, report."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from importlib.util import find_spec
 from pathlib import Path, PurePath
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from tracegrade import evaluators, reconstruct
+from tracegrade import reconstruct
 from tracegrade import report as reports
 from tracegrade.api.result import RunResult
 from tracegrade.errors import NoVerdictError, UsageError
+from tracegrade.evaluators import attach_references, check_minimums, per_session, plan_scoring, score_run
 from tracegrade.progress import SILENT, Progress
 from tracegrade.settings import Options, Settings, load_settings
 from tracegrade.store import Draft, Run, Store
+
+if TYPE_CHECKING:
+    from tracegrade.evaluators.per_session.estimating import Estimate
 
 Source = str | os.PathLike[str]
 
@@ -36,45 +40,65 @@ def run(
     settings = load_settings(options)
     store = Store(settings.store, settings.load.memory)
     names, stored = resolve_sources(store, sources)
-    plan = evaluators.plan_scoring(settings, names, progress) if hasattr(evaluators, "plan_scoring") else None
-    baseline, comparison, no_verdict = None, None, []
+    plan = plan_scoring(settings, names, progress, stored=stored)
+    baseline, no_verdict = None, []
     if against is not None:
-        from tracegrade.api import compare
+        from tracegrade.api import compare  # It needs NumPy and SciPy.
 
         try:
-            baseline = compare.find_baseline(store, str(against), series, settings)
+            baseline = compare.find_baseline(store, os.fspath(against), series, settings)
         except NoVerdictError as error:  # The run is still stored, or a series could never have a first night.
             no_verdict.append(str(error))
-    with store.drafting(default_name(names) if name is None else name, replace=replace) as draft:
-        draft.manifest.series = series
+
+    wanted_name = default_name(names) if name is None else name
+    with store.drafting(wanted_name, replace=replace and name is not None, numbered=name is None) as draft:
+        manifest = draft.manifest
+        manifest.series = series
+        manifest.report_folder = str((settings.report.folder / manifest.name).absolute()) if report else None
         load_into(draft, stored or names, settings, progress)
-        minimums, faults_of_input = [], len(draft.manifest.incomplete_reasons)
-        if plan:
-            evaluators.score_run(draft, plan, progress)
-            minimums = evaluators.check_minimums(draft.db, settings)
+        faults_of_input = len(manifest.incomplete_reasons)
+        score_run(draft, plan, progress)
+        minimums = check_minimums(draft.db, settings)
+        comparison = baseline and compare.compare_draft(draft, baseline, settings)
         session_count = draft.db.value("select count(*) from sessions")
-        if not session_count:
-            no_verdict.append("no sessions were found")
-        if draft.manifest.incomplete_reasons[faults_of_input:]:
-            no_verdict.append("scoring stopped before it was done")
-        elif not draft.manifest.complete and (minimums or against is not None):
-            no_verdict.append("the run is incomplete, so it cannot pass a gate")
-        if baseline is not None:
-            comparison = compare.compare_draft(draft, baseline, settings)
-        if report:
-            draft.manifest.report_folder = str((settings.report.folder / draft.manifest.name).absolute())
         made = draft.commit()
+
+    if not session_count:
+        no_verdict.append("no sessions were found")
+    elif manifest.incomplete_reasons[faults_of_input:]:
+        no_verdict.append("scoring stopped before it was done")
+    elif minimums and not manifest.complete:
+        no_verdict.append("an incomplete run cannot pass a gate")
     folder = None
-    if report and find_spec("tracegrade.report.baseline"):
+    if report:
         with progress.task("Writing the report"):
             folder = reports.write_baseline(made, settings, minimums)
+            if baseline and comparison:
+                compared_in = compare.report_comparison(comparison, baseline, made, settings)
+                comparison = dataclasses.replace(comparison, report_folder=compared_in)
     return RunResult(made, made.name, session_count, folder, minimums, comparison, no_verdict)
+
+
+def estimate(*sources: Source, progress: Progress = SILENT, **options: Unpack[Options]) -> "Estimate":
+    """The calls, tokens and cost that `run` would spend on judges. It calls no judge, and stores no run."""
+    settings = load_settings(options)
+    store = Store(settings.store, settings.load.memory)
+    names, stored = resolve_sources(store, sources)
+    plan = plan_scoring(settings, names, progress, stored=stored)
+    with store.drafting("dry-run", numbered=True) as draft:
+        load_into(draft, stored or names, settings, progress)
+        if not draft.db.value("select count(*) from sessions"):
+            raise NoVerdictError("no sessions were found. To see why, use: tracegrade doctor")
+        attach_references(draft, plan)
+        return per_session.estimate(draft, plan.evaluators, settings)
 
 
 def resolve_sources(store: Store, sources: Sequence[Source]) -> tuple[list[str], Run | None]:
     """The sources as text, and the stored run that they name, if they do. A path wins over a run of the same name."""
     if not sources:
         raise UsageError("name at least one source: a file, a folder, a glob, an s3:// prefix or a stored run.")
+    if not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise UsageError("each source must be a path or text. To give a list of them, unpack it: run(*paths)")
     names = [os.fspath(source) for source in sources]
     return names, store.find(names[0]) if len(names) == 1 and not os.path.lexists(names[0]) else None
 

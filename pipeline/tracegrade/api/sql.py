@@ -16,12 +16,12 @@ def sql(query: str, *, run: str | Sequence[str] | None = None, **options: Unpack
 
     Tables span all runs, or those named by `run`. The schema `latest` holds the newest of them.
     """
-    store = open_store(options)
+    store = open_store(**options)
     return frame(store, store.chosen([run] if isinstance(run, str) else run or ()), query)
 
 
 def frame(store: Store, runs: Sequence[Run], query: str) -> "pl.DataFrame":
     import polars as pl
 
-    with answered(store, runs, query) as result:
+    with answered(store, runs, query) as (_, result):
         return pl.DataFrame() if result is None else result.pl()

@@ -1,7 +1,7 @@
 """Finding the store, for functions that need no other settings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from tracegrade.places import DEFAULT_STORE, SETTINGS_FILE, named_store
 from tracegrade.store import Store
@@ -16,7 +16,7 @@ class StoreOptions(TypedDict, total=False):
     memory: str | int | None
 
 
-def open_store(options: StoreOptions) -> Store:
+def open_store(**options: Unpack[StoreOptions]) -> Store:
     if {name for name, value in options.items() if value is not None} <= {"store"} and not SETTINGS_FILE.exists():
         return Store(named_store(options.get("store")) or DEFAULT_STORE)
     from tracegrade.settings import load_settings  # Pydantic takes as long to import as a small query does to run.

@@ -12,7 +12,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -20,44 +20,45 @@ from tracegrade.errors import UsageError
 
 Command = Callable[..., None]
 Flags = Mapping[str, Any]
+RowFormat = Annotated[Literal["table", "json", "csv", "parquet"], Option("--format", help="How to write the rows.")]
 
 
-def _flag(kind: Any, name: str, metavar: str | None, help: str) -> Any:
+def flag(kind: Any, name: str, metavar: str | None, help: str) -> Any:
     return Annotated[kind | None, Option(name, metavar=metavar, help=help, show_default=False)]
 
 
 STORE: Flags = {
-    "store": _flag(Path, "--store", "FOLDER", "The store. By default $TRACEGRADE_STORE, or .tracegrade."),
-    "config": _flag(Path, "--config", "FILE", "The settings. By default tracegrade.toml, if there is one."),
+    "store": flag(Path, "--store", "FOLDER", "The store. By default $TRACEGRADE_STORE, or .tracegrade."),
+    "config": flag(Path, "--config", "FILE", "The settings. By default tracegrade.toml, if there is one."),
 }
 LOAD: Flags = {
-    "since": _flag(str, "--since", "TIME", "Keep sessions that end at or after this UTC time, or age such as 24h."),
-    "until": _flag(str, "--until", "TIME", "Keep sessions that end before this time."),
-    "services": _flag(list[str], "--service", "NAME", "Keep only this service. Repeatable."),
-    "sessions": _flag(list[str], "--session", "ID", "Keep only this session. Repeatable."),
-    "scopes": _flag(list[str], "--scope", "PATTERN", "Also read this instrumentation scope; '*' for all. Repeatable."),
-    "memory": _flag(str, "--memory", "SIZE", "Memory to work in, such as 4GiB."),
-    "engine": _flag(str, "--engine", "local|ray", "Where the loading runs."),
+    "since": flag(str, "--since", "TIME", "Keep sessions that end at or after this UTC time, or age such as 24h."),
+    "until": flag(str, "--until", "TIME", "Keep sessions that end before this time."),
+    "services": flag(list[str], "--service", "NAME", "Keep only this service. Repeatable."),
+    "sessions": flag(list[str], "--session", "ID", "Keep only this session. Repeatable."),
+    "scopes": flag(list[str], "--scope", "PATTERN", "Also read this instrumentation scope; '*' for all. Repeatable."),
+    "memory": flag(str, "--memory", "SIZE", "Memory to work in, such as 4GiB."),
+    "engine": flag(str, "--engine", "local|ray", "Where the loading runs."),
 }
 SCORING: Flags = {
-    "references": _flag(Path, "--references", "FILE", "Ground truth. By default a source folder's references.json."),
-    "evaluators": _flag(list[str], "--evaluator", "ID", "An evaluator to run besides the checks. Repeatable."),
-    "minimums": _flag(list[str], "--min", "EVALUATOR=MEAN", "Exit 1 if the mean is lower. Repeatable."),
+    "references": flag(Path, "--references", "FILE", "Ground truth. By default a source folder's references.json."),
+    "evaluators": flag(list[str], "--evaluator", "ID", "An evaluator to run besides the checks. Repeatable."),
+    "minimums": flag(list[str], "--min", "EVALUATOR=MEAN", "Exit 1 if the mean is lower. Repeatable."),
 }
 JUDGE: Flags = {
-    "judge": _flag(str, "--judge", "MODEL", "Judge with bedrock:MODEL, openai:MODEL or agentcore. This costs money."),
-    "max_cost": _flag(float, "--max-cost", "USD", "Stop judging before it costs more."),
-    "max_calls": _flag(int, "--max-calls", "N", "Stop judging after this many calls."),
-    "sample": _flag(str, "--sample", "SIZE", "Judge only a share (10%) or a number (200) of the sessions."),
+    "judge": flag(str, "--judge", "MODEL", "Judge with bedrock:MODEL, openai:MODEL or agentcore. This costs money."),
+    "max_cost": flag(float, "--max-cost", "USD", "Stop judging before it costs more."),
+    "max_calls": flag(int, "--max-calls", "N", "Stop judging after this many calls."),
+    "sample": flag(str, "--sample", "SIZE", "Judge only a share (10%) or a number (200) of the sessions."),
 }
 GATE: Flags = {
-    "gate": _flag(list[str], "--gate", "EVALUATOR", "Gate the comparison on this, not the default family. Repeatable."),
-    "strict": _flag(bool, "--strict/--no-strict", None, "Exit 1 on an inconclusive comparison too."),
-    "by": _flag(list[str], "--by", "NAME", "Slice the comparison by service, model, framework or an attribute."),
+    "gate": flag(list[str], "--gate", "EVALUATOR", "Gate the comparison on this, not the default family. Repeatable."),
+    "strict": flag(bool, "--strict/--no-strict", None, "Exit 1 on an inconclusive comparison too."),
+    "by": flag(list[str], "--by", "NAME", "Slice the comparison by service, model, framework or an attribute."),
 }
 REPORT: Flags = {
-    "reports": _flag(Path, "--reports", "FOLDER", "Where reports go. By default reports/."),
-    "content": _flag(bool, "--content/--no-content", None, "Whether the HTML pages show conversation text."),
+    "reports": flag(Path, "--reports", "FOLDER", "Where reports go. By default reports/."),
+    "content": flag(bool, "--content/--no-content", None, "Whether the HTML pages show conversation text."),
 }
 
 

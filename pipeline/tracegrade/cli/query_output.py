@@ -4,15 +4,18 @@ import csv
 import json
 import re
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO, TextIO
 
-from duckdb import DuckDBPyRelation, SQLExpression
+from duckdb import DuckDBPyConnection, DuckDBPyRelation, SQLExpression
 
+from tracegrade.errors import UsageError
 from tracegrade.report.text import shorten, spreadsheet_safe, terminal_safe
+from tracegrade.store import Run, Store
+from tracegrade.store.querying import answered
 
 TABLE_ROWS, TABLE_CELL = 500, 300
 _NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
@@ -20,7 +23,21 @@ _STRING_OR_NOT_FINITE = re.compile(r'("(?:[^"\\]|\\.)*+")|-?Infinity|-?NaN')
 _STEERS_A_TERMINAL = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def print_rows(result: DuckDBPyRelation) -> None:
+def print_answer(store: Store, runs: Sequence[Run], query: str, format: str) -> None:
+    if format == "parquet" and sys.stdout.isatty():
+        raise UsageError("Parquet is not for a terminal. Send it to a file: > result.parquet")
+    with answered(store, runs, query) as (connection, result):
+        if result is None:
+            return
+        if format == "table":
+            _print_rows(result)
+        elif format == "parquet":
+            _write_parquet(result, sys.stdout.buffer)
+        else:
+            (_write_json if format == "json" else _write_csv)(connection, result, sys.stdout)
+
+
+def _print_rows(result: DuckDBPyRelation) -> None:
     from tracegrade.cli.console import note, print_table, text
 
     rows = _as_text(result).limit(TABLE_ROWS + 1).fetchall()
@@ -39,7 +56,7 @@ def print_rows(result: DuckDBPyRelation) -> None:
         note("Long values are shortened. --format json, csv or parquet gives them whole.")
 
 
-def write_json(result: DuckDBPyRelation, file: TextIO) -> None:
+def _write_json(connection: DuckDBPyConnection, result: DuckDBPyRelation, file: TextIO) -> None:
     """An array of objects, one a line. JSON has no NaN or infinity, so those are null."""
     keys = [json.dumps(name, ensure_ascii=False) for name in _distinct(result.columns)]
     members = ", ".join(
@@ -47,7 +64,7 @@ def write_json(result: DuckDBPyRelation, file: TextIO) -> None:
         for place, key in enumerate(keys, 1)
     )
     lead = "[\n"
-    for rows in _batches(result.project(f"concat({members}, '}}')")):
+    for rows in _batches(connection, result.project(f"concat({members}, '}}')")):
         lines = ",\n".join(line for (line,) in rows)
         if "NaN" in lines or "Infinity" in lines:
             lines = _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or "null", lines)
@@ -56,19 +73,19 @@ def write_json(result: DuckDBPyRelation, file: TextIO) -> None:
     file.write("[]\n" if lead == "[\n" else "\n]\n")
 
 
-def write_csv(result: DuckDBPyRelation, file: TextIO) -> None:
+def _write_csv(connection: DuckDBPyConnection, result: DuckDBPyRelation, file: TextIO) -> None:
     """Text that a spreadsheet would run as a formula gets a quote mark in front."""
     safe = (lambda cell: terminal_safe(spreadsheet_safe(cell))) if file.isatty() else spreadsheet_safe
     numbers, writer = _numbers(result), csv.writer(file)
     writer.writerow(map(safe, _distinct(result.columns)))
-    for rows in _batches(_as_text(result)):
+    for rows in _batches(connection, _as_text(result)):
         writer.writerows(
             [cell if is_number or not cell else safe(cell) for cell, is_number in zip(row, numbers, strict=True)]
             for row in rows
         )
 
 
-def write_parquet(result: DuckDBPyRelation, file: BinaryIO) -> None:
+def _write_parquet(result: DuckDBPyRelation, file: BinaryIO) -> None:
     # Parquet has no 128-bit integer, which is what `sum` gives, and DuckDB would write a double.
     columns = [
         SQLExpression(f"#{place}::decimal(38, 0)" if "hugeint" in kind.id else f"#{place}").alias(name)
@@ -95,9 +112,11 @@ def _as_text(result: DuckDBPyRelation) -> DuckDBPyRelation:
     )
 
 
-def _batches(result: DuckDBPyRelation) -> Iterator[list[tuple[Any, ...]]]:
-    rows = result.iter_rows()
-    return iter(lambda: list(islice(rows, 512)), [])
+def _batches(connection: DuckDBPyConnection, result: DuckDBPyRelation) -> Iterator[list[tuple[Any, ...]]]:
+    """Only a connection streams. A relation's own `iter_rows` reads the whole result first."""
+    connection.execute(result.sql_query())
+    while rows := connection.fetchmany(512):
+        yield rows
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Any
 from tracegrade.api.inventory import Inventory
 from tracegrade.api.result import RunResult
 from tracegrade.cli.console import note, print_table, say, warn
-from tracegrade.report.text import format_count, format_interval, format_percent, format_value, plural
+from tracegrade.report.text import format_cost, format_count, format_interval, format_percent, format_value, plural
+from tracegrade.store import read_sql
 
 FINDINGS_SHOWN = 5
 _STYLES = {"met": "green", "missed": "bold red", "no_verdict": "yellow"}
@@ -15,11 +16,15 @@ _STYLES = {"met": "green", "missed": "bold red", "no_verdict": "yellow"}
 def print_run(result: RunResult) -> None:
     with result.run.connect() as db:
         inventory = Inventory.of(db, result.run.manifest)
-        summary = db.rows("select * from summary join evaluators using (evaluator) order by kind = 'metric', evaluator")
-    say(f"Run {result.name}: {inventory}", "bold")
+        summary = db.rows(read_sql("explore/scoreboard"))
+        (spent,) = db.rows(read_sql("explore/judge_spending"))
+    say(f"Run {result.name}: {inventory.rebuilt}, from {plural(inventory.files, 'file')}", "bold")
     if result.session_count and summary:
         say()
         _print_scores(summary)
+    if spent["calls"] is not None:
+        calls, reused = plural(spent["calls"], "call"), plural(spent["cached"], "verdict")
+        say(f"\nJudges: {calls}, {reused} reused, cost {format_cost(spent['cost_usd'])}")
     if result.minimums:
         say()
     for minimum in result.minimums:
@@ -30,7 +35,7 @@ def print_run(result: RunResult) -> None:
         say()
         print_comparison(result.comparison)
     if result.report_folder:
-        say(f"\nReport: {result.report_folder / 'baseline.html'}")
+        say(f"\nBaseline report: {result.report_folder / 'baseline.html'}")
     _warn_of(inventory)
     for reason in result.no_verdict:
         note(f"No verdict: {reason.removesuffix('.')}.")

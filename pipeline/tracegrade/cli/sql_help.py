@@ -1,6 +1,7 @@
 """What there is to query."""
 
 import sys
+from typing import BinaryIO
 
 from tracegrade.errors import UsageError, suggestion
 from tracegrade.store import tables
@@ -26,6 +27,13 @@ def print_queries(name: str | None) -> None:
         print(query_text(name).rstrip())
     else:
         print_table(["query", "question"], named_queries().items())
+
+
+def query_from(file: BinaryIO) -> str:
+    try:
+        return file.read().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UsageError("the query on standard input is not UTF-8 text. Save it again as UTF-8.") from error
 
 
 def warn_of_mixed_runs(query: str, run_count: int) -> None:

@@ -1,5 +1,6 @@
 """tracegrade.toml, and the options that override it."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -69,6 +70,16 @@ _PLACES = {
     "content": ("report", "content"),
 }
 
+_USUAL_FAULTS = {
+    r"\x00": "The file is not UTF-8 text. Save it again as UTF-8.",
+    r"[\u2018\u2019\u201c\u201d]": "Use straight quotes, not curly ones.",
+    r"[\u00a0\u200b\u202f\u3000\ufeff]": "The line holds a non-breaking or invisible space. Type it again.",
+    r'"[^"]*\\': "Write paths with /, or put text that has backslashes in 'single quotes'.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"=\s*\d+,\d+\s*$": "Write numbers with a decimal point, and without commas.",
+    r"=\s*(?!true|false)[A-Za-z./~]": "Put text in quotes.",
+}
+
 
 def load_settings(options: Options) -> Settings:
     """The settings file (or ready-made settings) under `config`, with the other options laid over it."""
@@ -95,12 +106,23 @@ def _read_file(path: Path | None) -> Settings:
         return Settings()
     path = path or SETTINGS_FILE
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
-    except (OSError, tomllib.TOMLDecodeError) as error:
-        raise UsageError(f"cannot read the settings in {path}: {error}") from error
+    except OSError as error:
+        raise UsageError(f"cannot read the settings in {path}: {error.strerror}. Check --config.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}{_faulty_line(text, error)}") from error
     return _validated(values, f"{path} is wrong", folder=path.parent)
+
+
+def _faulty_line(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """The line that the error names, and the fix for what people and editors most often do to it."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
+    fixes = [fix for pattern, fix in _USUAL_FAULTS.items() if re.search(pattern, line)]
+    return "\n  ".join(["", line.strip()[:200], *fixes[:1]])
 
 
 def _validated(values: dict[str, Any], heading: str, folder: Path = Path()) -> Settings:

@@ -19,11 +19,20 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for name in given if isinstance(given, dict) else ():
             if name not in known:
-                raise ValueError(f"unknown setting {name!r}.{suggestion(name, known)}")
+                raise ValueError(f"unknown setting {name!r}.{cls._hint(str(name), known)}")
         return given
+
+    @classmethod
+    def _hint(cls, name: str, known: list[str]) -> str:
+        for table, field in cls.model_fields.items():
+            if name in getattr(field.annotation, "model_fields", ()):
+                return f" It belongs under [{table}]."
+        return suggestion(name, known) or f" The settings here are: {', '.join(known)}."
 
 
 def _beside_the_settings_file(path: Path, info: ValidationInfo) -> Path:
+    if any(escape in str(path) for escape in "\b\f\n\r\t"):
+        raise ValueError(f"a backslash has turned the path into {str(path)!r}. Write paths with /.")
     return Path((info.context or {}).get("folder", "")) / path.expanduser()
 
 

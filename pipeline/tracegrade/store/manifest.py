@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from tracegrade.errors import TracegradeError
+
 FORMAT_VERSION = 1
 
 
@@ -31,7 +33,12 @@ class Manifest:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        return cls(**json.loads((folder / "manifest.json").read_bytes()))
+        try:
+            return cls(**json.loads((folder / "manifest.json").read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise TracegradeError(
+                f"the run in {folder} is damaged ({error}). Delete that folder, and load its archive again."
+            ) from error
 
     def write(self, folder: Path) -> None:
         (folder / "manifest.json").write_text(json.dumps(asdict(self)), encoding="utf-8")

@@ -53,8 +53,10 @@ def definitions(store: Store, runs: Sequence[Run], names: Iterable[str], latest_
 
 
 @contextmanager
-def answered(store: Store, runs: Sequence[Run], query: str) -> Iterator[duckdb.DuckDBPyRelation | None]:
-    """The query's result, yet to be fetched. None if its last statement gives no rows."""
+def answered(
+    store: Store, runs: Sequence[Run], query: str
+) -> Iterator[tuple[duckdb.DuckDBPyConnection, duckdb.DuckDBPyRelation | None]]:
+    """A connection, and on it the query's result, yet to be fetched: None if its last statement gives no rows."""
     query = query_text(query)
     words, unqualified = names_in(query), names_in(_IN_LATEST.sub("", query))
     if re.search(r"(?i)\b(show\s+(all\s+)?tables|information_schema|duckdb_(views|columns))\b", query):
@@ -63,7 +65,7 @@ def answered(store: Store, runs: Sequence[Run], query: str) -> Iterator[duckdb.D
         for statement in definitions(store, runs, unqualified, words if "latest" in words else ()):
             db.connection.execute(statement)
         try:
-            yield db.connection.sql(query)
+            yield db.connection, db.connection.sql(query)
         except _NOT_THE_QUERYS_FAULT:
             raise
         except duckdb.Error as error:

@@ -20,7 +20,7 @@ def run(
         str | None, Option(metavar="RUN", help="Compare with a run, a baseline file, or `previous` in the series.")
     ] = None,
     series: Annotated[str | None, Option(metavar="NAME", help="The series of runs that this one belongs to.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Estimate the judges' calls and cost. Keep nothing.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the judges' calls and cost.")] = False,
     **options: Any,
 ) -> None:
     """Load an archive, score its sessions and write a baseline report.

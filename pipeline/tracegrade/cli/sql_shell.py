@@ -1,0 +1,40 @@
+"""DuckDB's own shell, on the store's views."""
+
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import typer
+
+from tracegrade.errors import UsageError
+from tracegrade.report.text import plural
+from tracegrade.store import Run, Store, literal, tables
+from tracegrade.store.querying import definitions
+from tracegrade.store.resources import usable_memory
+
+
+def open_shell(store: Store, runs: Sequence[Run]) -> None:
+    statements = [
+        "set autoinstall_known_extensions = false",
+        f"set temp_directory = {literal(store.spill_folder())}",
+        f"set memory_limit = '{usable_memory(store.memory)}B'",
+        *definitions(store, runs, tables(), tables()),
+    ]
+    if is_typed := sys.stdin.isatty():
+        welcome = f"Tables span {plural(len(runs), 'run')}; latest.<table> holds only {runs[-1].name}. Leave with .quit"
+        print(welcome, file=sys.stderr)
+    with TemporaryDirectory() as folder:
+        start = Path(folder, "tracegrade.sql")
+        start.write_text("".join(f"{statement}\n;\n" for statement in statements), encoding="utf-8")
+        with subprocess.Popen([sys.executable, "-m", "duckdb_cli", "-init", start]) as shell:
+            before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # In the shell, Ctrl-C only stops a query.
+            try:
+                shell.wait()
+            finally:
+                signal.signal(signal.SIGINT, before)
+    if shell.returncode == 1:  # How the shell says that a statement failed. It has printed why.
+        raise typer.Exit(0 if is_typed else UsageError.exit_code)
+    raise typer.Exit(shell.returncode)

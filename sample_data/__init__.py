@@ -1,0 +1,1 @@
+"""A small export from before and after a planted fault. It ships in the wheel, for `tracegrade demo`."""

@@ -1,0 +1,21 @@
+-- How did each mean change between the last two runs? (`compare` says whether that is noise.)
+with earlier_run as (
+    select run
+    from runs
+    anti join latest.runs as newest using (run)
+    order by created_at desc
+    limit 1
+),
+
+earlier as (
+    select evaluator, mean from summary semi join earlier_run using (run)
+)
+
+select
+    evaluator,
+    round(earlier.mean, 6) as mean_before,
+    round(later.mean, 6) as mean_after,
+    round(later.mean - earlier.mean, 6) as change
+from earlier
+full join latest.summary as later using (evaluator)
+order by evaluator
