@@ -1,0 +1,208 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+import tracegrade
+from aws.servers import aws_error, put_records, serving
+from support.telemetry import Session, Tool, Turn, records, write_archive
+from tracegrade.aws import watch, watching
+from tracegrade.aws.session_choice import SessionChoice
+from tracegrade.errors import UsageError
+from tracegrade.progress import SILENT
+from tracegrade.store import Store
+
+NOW = datetime.now(UTC).replace(microsecond=0)
+
+
+def ago(hours):
+    return NOW - timedelta(hours=hours)
+
+
+def sessions():
+    """Since ten hours ago, the first window ends four hours ago, and `across` spans that moment."""
+    return [
+        Session(id="before", start=ago(11)),
+        Session(id="first", start=ago(9)),
+        Session([Turn(), Turn()], id="across", start=ago(4.1), pause_seconds=600),
+        Session(id="second", start=ago(2)),
+        Session(id="under-way", start=ago(0.1)),
+    ]
+
+
+def scored():
+    return tracegrade.sql("select session_id, turn_count from sessions order by all").rows()
+
+
+def published(logs):
+    attributes = [
+        json.loads(e["message"])["attributes"] for e in logs.filter_log_events(logGroupName="scores")["events"]
+    ]
+    return sorted((each["gen_ai.evaluation.name"], each["session.id"]) for each in attributes)
+
+
+def assert_each_once(logs):
+    assert scored() == [("across", 2), ("first", 1), ("second", 1)]
+    assert published(logs) == tracegrade.sql("select evaluator, session_id from scores order by all").rows()
+
+
+@pytest.mark.parametrize(
+    "step", ["publish_run", *(pytest.param(step, marks=pytest.mark.slow) for step in ("run", "prune"))]
+)
+def test_a_stop_after_any_step_neither_loses_nor_repeats(front, logs, monkeypatch, step):
+    put_records(logs, "agent", records(sessions()))
+    monkeypatch.setattr("tracegrade.aws.pulling.MOST_WINDOWS", 2)
+    options = {"log_groups": ["agent"], "since": ago(10), "publish_to": ["scores"], "once": True}
+    real = getattr(watching, step)
+
+    def stop_afterwards(*arguments, **keywords):
+        real(*arguments, **keywords)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(watching, step, stop_afterwards)
+        list(watch(**options))
+    last = list(watch(**options | {"since": ago(1)}))[-1]
+    assert_each_once(logs)
+    ends = [
+        int(path.name.split("-")[1].split(".")[0]) for path in Path(".tracegrade/watch/watch/pulled").glob("*/*.gz")
+    ]
+    assert min(ends) / 1000 > (last.until - timedelta(hours=8)).timestamp()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("operation", ["FilterLogEvents", "CreateLogStream", "PutLogEvents"])
+def test_a_killed_process_neither_loses_nor_repeats(front, logs, monkeypatch, operation):
+    put_records(logs, "agent", records(sessions()))
+    put_records(logs, "scores", [])
+    monkeypatch.setattr("tracegrade.aws.result_logs.READABLE_AFTER_SECONDS", 0)
+    command = ["watch", "--log-group", "agent", "--since", ago(10).isoformat(), "--publish", "scores"]
+    process = subprocess.Popen([Path(sys.executable).with_name("tracegrade"), *command, "--once"])
+
+    def kill_once_it_took_effect(request):
+        reply = front.forward(request)
+        if request.operation == operation and process.poll() is None:
+            os.kill(process.pid, signal.SIGKILL)
+        return reply
+
+    front.answer = kill_once_it_took_effect
+    assert process.wait(120) == -signal.SIGKILL
+    list(watch(log_groups=["agent"], publish_to=["scores"], once=True))
+    assert_each_once(logs)
+
+
+def test_a_folder_is_followed_and_only_the_watchs_own_old_runs_are_pruned(cli, monkeypatch):
+    write_archive(Path("in"), sessions())
+    assert cli("run", "in", "--name", "watch-mine", "--series", "watch").exit_code == 0
+    result = cli("watch", "in", "--since", ago(10), "--until", ago(8))
+    assert (result.exit_code, result.stdout.count("\n")) == (0, 1), result.output
+    assert ": 1 session in the run watch-" in result.stdout
+
+    made = watching._made
+    monkeypatch.setattr(watching, "_made", lambda run: made(run) - timedelta(days=3 * (run.name in result.stdout)))
+    (later,) = watch("in", until=ago(3))
+    assert (later.since, later.session_count) == (ago(8), 1)
+    assert [run.name for run in Store(Path(".tracegrade")).runs()] == ["watch-mine", later.run.name]
+    with pytest.raises(UsageError, match=f"another --name, with --since {ago(3):%FT%TZ}"):
+        list(watch("other", once=True))
+
+
+@pytest.mark.slow
+def test_a_bucket_is_followed_through_a_passing_failure(front, connect, tmp_path):
+    s3 = connect("s3")
+    s3.create_bucket(Bucket="followed")
+    s3.upload_file(str(write_archive(tmp_path / "in", sessions()) / "spans.jsonl"), "followed", "archive/spans")
+    notes = []
+    front.answer = lambda request: None if notes else aws_error("Teapot", status=418)
+    progress = type("Notes", (type(SILENT),), {"note": staticmethod(notes.append)})()
+    done = watch("s3://followed/archive/", since=ago(10), until=ago(1), interval_minutes=1e-4, progress=progress)
+    assert [window.session_count for window in done] == [1, 2]
+    assert "will be tried again" in notes[0]
+
+
+def test_two_watches_cannot_share_a_name():
+    write_archive(Path("in"), sessions())
+    running = watch("in", since=ago(10), filters=["service=none"])
+    assert next(running).run is None
+    with pytest.raises(UsageError, match="running already"):
+        next(watch("in", filters=["service=none"]))
+
+
+@pytest.mark.slow
+def test_judge_caps_hold_for_the_day_not_the_window(monkeypatch):
+    write_archive(
+        Path("in"), [Session([Turn(f"Question {n}")], start=ago(hours)) for n, hours in enumerate([20, 19, 12, 11, 5])]
+    )
+    verdict = {"role": "assistant", "content": json.dumps({"reasoning": "Fine.", "verdict": "Yes"})}
+    reply = {"choices": [{"index": 0, "message": verdict, "finish_reason": "stop"}]}
+    with serving(lambda request: (200, reply, {"Content-Type": "application/json"})) as judge:
+        monkeypatch.setenv("OPENAI_BASE_URL", judge.url)
+        options = {"judge": "openai:local", "evaluators": ["GoalSuccessRate"], "max_calls": 3, "once": True}
+        list(watch("in", since=ago(21), until=ago(15), **options))
+        done = list(watch("in", until=ago(3), **options))
+    assert len(judge.requests) == 3
+    assert [window.run.manifest.complete for window in done] == [False, False]
+
+
+@pytest.fixture(scope="module")
+def choose(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("choice")
+    chosen = [
+        Session([Turn(tools=[Tool("refund")], attributes={"tenant/id": "acme", "retries": 3}), Turn()], id="a"),
+        Session([Turn(attributes={"tenant/id": "it's; else", "retries": 10})], id="b", service="bank.DEFAULT"),
+        *(Session(id=f"plain-{n}") for n in range(198)),
+    ]
+    result = tracegrade.run(write_archive(folder / "in", chosen), store=folder / "store", report=False)
+    with result.run.connect() as db:
+        yield lambda *filters, sample=None: SessionChoice.parse(filters, sample).among(db, SILENT)
+
+
+@pytest.mark.parametrize(
+    ("filters", "kept"),
+    [
+        (["turn_count >= 2"], ["a"]),
+        (["trajectory=refund"], ["a"]),
+        (["service.name ~ bank"], ["b"]),
+        (['tenant/id="it\'s; else"'], ["b"]),
+        (["retries>4"], ["b"]),
+        (["retries==3.0"], ["a"]),
+        (["session_id!~plain", "tenant/id!=acme"], ["b"]),
+        (["absent=1"], []),
+    ],
+)
+def test_filters_read_columns_and_attributes(choose, filters, kept):
+    assert choose(*filters) == kept
+
+
+def test_a_sample_is_a_stable_share(choose):
+    tenth, half = choose(sample="10%"), choose(sample=0.5)
+    assert 8 <= len(tenth) <= 32
+    assert 80 <= len(half) <= 120
+    assert set(tenth) < set(half)
+
+
+def test_only_the_chosen_sessions_are_scored():
+    write_archive(Path("in"), sessions())
+    list(watch("in", since=ago(6), until=ago(1), filters=["turn_count>1"], sample="100%"))
+    assert scored() == [("across", 2)]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["in", "--sample", "10"], "Did you mean 10%"),
+        (["in", "--filter", "tenant"], "not a filter"),
+        (["in", "--filter", "turn_count>many"], "must be a number"),
+        (["in", "--log-group", "g"], "either"),
+        (["in", "--name", "../x"], "cannot name"),
+    ],
+)
+def test_mistakes_are_named(cli, options, message):
+    result = cli("watch", *options)
+    assert result.exit_code == 2
+    assert message in result.stderr
