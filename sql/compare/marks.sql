@@ -1,9 +1,9 @@
 -- One row per thing that is true of some sessions, as JSON: [kind, subject, detail, sessions].
-with distinct_calls as materialized (
+with distinct_calls as (
     select
         session_id,
         name,
-        array_to_string(json_keys(any_value(arguments)), chr(31)) as argument_keys,
+        json_keys(any_value(arguments)) as argument_keys,
         bool_or(failed) as failed,
         count(arguments) > 1 as repeated
     from tool_calls
@@ -11,42 +11,32 @@ with distinct_calls as materialized (
     group by session_id, trace_id, name, hash(arguments)
 ),
 
--- An argument's name is part of the tool's interface. A key that looks like anything else may be the user's data.
-argument_names as (
+call_shapes as (
     select
+        name,
         argument_keys,
-        array_to_string(
-            list_sort([key for key in string_split(argument_keys, chr(31)) if key ~ '[\pL_][\pL\pN_-]{0,63}']), ' '
-        ) as names
-    from (select distinct argument_keys from distinct_calls)
+        failed,
+        repeated,
+        list(session_id) as session_ids
+    from distinct_calls
+    group by name, argument_keys, failed, repeated
 ),
 
-agent_setups as materialized (
+agent_setups as (
     select
         system_prompt,
-        if(tools_complete, tools, null) as tools,
+        if(tools_complete, tools, null) as declared_tools,
         list(session_id) as session_ids
     from agents
-    group by all
-),
-
-hashed_setups as materialized (
-    select
-        short_hash(system_prompt) as system_prompt,
-        to_json(list_sort([
-            [tool ->> 'name', short_hash(json_normalize(json_array(tool -> 'description', tool -> 'parameters')))]
-            for tool in tools::json[]
-        ]))::varchar as tools,
-        session_ids
-    from agent_setups
+    group by system_prompt, declared_tools
 ),
 
 -- A score fails when it is in the worse half of its scale.
-poor_scores as materialized (
+poor_scores as (
     select
         scores.session_id,
         scores.evaluator,
-        count(*) filter (where scores.value is null) as unscored,
+        count(*) - count(scores.value) as unscored,
         count(scores.value) as failing
     from scores
     inner join evaluators on scores.evaluator = evaluators.evaluator
@@ -56,46 +46,74 @@ poor_scores as materialized (
     group by scores.session_id, scores.evaluator
 ),
 
-marked (session_id, kind, subject, detail) as (
-    select session_id, 'service', service, null::varchar from sessions
+-- Each row is some sessions, and the [kind, subject, detail] of what they share. One with no subject does not hold.
+alike (session_ids, shared) as (
+    select
+        list(session_id),
+        [['service', service, null], ['framework', framework, null]] || [['model', model, null] for model in models]
+    from sessions
+    group by service, framework, models
     union all
-    select session_id, 'framework', framework, null from sessions
+    select list(session_id), [['reference', fingerprint, null]]
+    from session_references
+    group by fingerprint
     union all
-    select session_id, 'model', unnest(models), null from sessions
+    select list(session_id), [['turn_unanswered', 'agent', null]]
+    from numbered_sessions
+    where has_unanswered_turn
     union all
-    select session_id, 'reference', fingerprint, null from session_references
+    select
+        list(session_id),
+        [
+            ['failing', if(failing > 0, evaluator, null), null],
+            ['unscored', if(unscored > 0, evaluator, null), unscored::varchar]
+        ]
+    from poor_scores
+    group by evaluator, failing, unscored
     union all
-    select unnest(session_ids), 'system_prompt', system_prompt, null from hashed_setups
+    select
+        session_ids,
+        [
+            -- An argument's name is part of the tool's interface. A key of any other form may be the user's data.
+            ['tool_used', name, array_to_string(list_sort([
+                key for key in argument_keys
+                if strlen(key) <= 64 and not regexp_matches(translate(key, '_-', ''), '^\d|[[:punct:][:space:]]')
+            ]), ' ')],
+            ['tool_failed', if(failed, name, null), null],
+            ['tool_repeated', if(repeated, name, null), null]
+        ]
+    from call_shapes
     union all
-    select unnest(session_ids), 'tools', tools, null from hashed_setups
-    union all
-    select distinct_calls.session_id, 'tool_used', distinct_calls.name, argument_names.names
-    from distinct_calls
-    left join argument_names on distinct_calls.argument_keys = argument_names.argument_keys
-    union all
-    select session_id, 'tool_failed', name, null from distinct_calls where failed
-    union all
-    select session_id, 'tool_repeated', name, null from distinct_calls where repeated
-    union all
-    select session_id, 'turn_unanswered', 'agent', null from turns where failed or not answered
-    union all
-    select session_id, 'failing', evaluator, null from poor_scores where failing > 0
-    union all
-    select session_id, 'unscored', evaluator, unscored::varchar from poor_scores where unscored > 0
+    select
+        session_ids,
+        [
+            ['system_prompt', short_hash(system_prompt), null],
+            ['tools', to_json(list_sort([
+                [tool ->> 'name', short_hash(json_normalize(json_array(tool -> 'description', tool -> 'parameters')))]
+                for tool in declared_tools::json[]
+            ]))::varchar, null]
+        ]
+    from agent_setups
+),
+
+placed as (
+    select
+        members.shared,
+        list(numbered_sessions.place) as places
+    from (select shared, unnest(session_ids) as session_id from alike) as members
+    inner join numbered_sessions on members.session_id = numbered_sessions.session_id
+    group by members.shared
 ),
 
 grouped as (
     select
-        marked.kind,
-        marked.subject,
-        marked.detail,
-        list_distinct(list(numbered_sessions.place)) as places
-    from marked
-    inner join numbered_sessions on marked.session_id = numbered_sessions.session_id
-    where marked.subject is not null
-    group by marked.kind, marked.subject, marked.detail
+        mark,
+        list_distinct(flatten(list(places))) as places
+    from (select unnest(shared) as mark, places from placed)
+    where mark[2] is not null
+    group by mark
 )
 
-select json_array(kind, subject, detail, session_set(places)) as mark
+select json_array(mark[1], mark[2], mark[3], session_set(places)) as mark
 from grouped
-order by kind, subject, detail
+order by grouped.mark

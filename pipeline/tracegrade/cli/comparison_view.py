@@ -70,7 +70,9 @@ def _print_scores(comparison: Comparison) -> None:
     first = 0 if any(change.service for change in changes) else 1
     say()
     print_table(headings[first:], [_score_row(change)[first:] for change in changes], right=headings[2:8])
-    say("could show: the smallest drop that this data would reveal four times in five", "dim")
+    say(
+        "could show: the smallest drop that would be called a regression four times in five, with this much data", "dim"
+    )
     for service in comparison.services:
         needed = [each.more_trials or 0 for each in changes if each.gates and each.service == service.service]
         if service.verdict == "inconclusive" and (more := max(needed, default=0)):
@@ -110,8 +112,8 @@ def _print_usage(comparison: Comparison) -> None:
 
 
 def _ratio(ratio: Ratio) -> str:
-    interval = f" ({ratio.ci_low - 1:+.0%} to {ratio.ci_high - 1:+.0%})" if ratio.ci_low and ratio.ci_high else ""
-    return f"{ratio.value - 1:+.0%}{interval}"
+    interval = f" ({ratio.ci_low - 1:+z.0%} to {ratio.ci_high - 1:+z.0%})" if ratio.ci_low and ratio.ci_high else ""
+    return f"{ratio.value - 1:+z.0%}{interval}"
 
 
 def _print_scenarios(comparison: Comparison) -> None:

@@ -39,6 +39,7 @@ def baseline_bytes(db: Database, manifest: Manifest, settings: Settings) -> byte
         "evaluators": _list(map(_json, evaluators)),
         "summary": _rows(db, "select * exclude (run) from summary order by evaluator"),
         "service_summary": _rows(db, "select * exclude (run) from service_summary order by service, evaluator"),
+        "findings": _rows(db, "select kind, severity, subject, count, summary from findings order by all"),
         "labels": _rows(db, read_sql("compare/labels")) if has_labels else "[]",
         "attributes": _json(settings.gate.attributes),
         "user_attribute": _json(settings.gate.user),

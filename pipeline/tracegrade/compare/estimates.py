@@ -54,6 +54,7 @@ class Estimate:
     sizes: tuple[int, int]
     groups: int
     spread: float
+    noise: float  # the part of `spread` that comes from trials of one scenario differing, where that can be told
     floor: float
     df: float
     smallest_p: float
@@ -107,7 +108,11 @@ def estimate(values: Floats, design: Design, scale: float) -> Estimate | None:
     sizes = (int(counts[:, 0].sum()), int(counts[:, 1].sum()))
     binary = scale == 1 and bool(np.isin(values, (0, 1)).all())
 
+    residuals = values - cell_means.ravel()[design.cells]
+    noise = None
     if design.paired and len(counts) > 1:
+        if (repeats := len(values) - counts.size) >= len(counts):
+            noise = np.sqrt((residuals**2).sum() / repeats * (1 / counts).sum()) / len(counts)
         centres = means.mean(axis=0)
         spread, df = np.std(means[:, 1] - means[:, 0], ddof=1) / np.sqrt(len(counts)), len(counts) - 1.0
     else:
@@ -115,7 +120,7 @@ def estimate(values: Floats, design: Design, scale: float) -> Estimate | None:
         weights = design.counts.prod(axis=1) / np.maximum(design.counts.sum(axis=1), 1)
         weights /= weights.sum()
         centres = weights @ cell_means
-        spread, df = _welch(values, values - cell_means.ravel()[design.cells], design, weights)
+        spread, df = _welch(values, residuals, design, weights)
     is_small = min(values.sum(), len(values) - values.sum(), *sizes) < SMALL_COUNT
     return Estimate(
         baseline=round(float(centres[0]), 12),
@@ -123,6 +128,7 @@ def estimate(values: Floats, design: Design, scale: float) -> Estimate | None:
         sizes=sizes,
         groups=len(counts),
         spread=float(spread),
+        noise=float(spread if noise is None else noise),
         floor=scale / (min(sizes) + 2),
         df=df,
         smallest_p=design.smallest_p,

@@ -12,7 +12,7 @@ from tracegrade.compare.matching import Matched, Sessions
 from tracegrade.compare.permutation import shuffled_p_values
 from tracegrade.compare.policy import Policy
 from tracegrade.compare.result import EvaluatorChange, LabelCount, Verdict
-from tracegrade.compare.scale import ALPHA, scale_of
+from tracegrade.compare.scale import ALPHA, scale_of, shown
 from tracegrade.compare.snapshot import Floats, Scorer
 
 _POWER = float(special.ndtri(0.8))
@@ -136,15 +136,15 @@ def _judge(tested: Tested, p_value: float, tests: int, matched: Matched, policy:
     bounds = found.interval(ALPHA)
     largest_drop = max(tested.worse * end for end in bounds) if bounds else math.inf
     can_be_shown = found.smallest_p <= ALPHA + _DUST
-    worsened = f"{'rose' if change.lower_is_better else 'fell'} from {found.baseline:.3g} to {found.candidate:.3g}"
-    a_drop = "a rise" if change.lower_is_better else "a drop"
+    verb, a_drop = ("rose", "a rise") if change.lower_is_better else ("fell", "a drop")
+    worsened = f"{verb} from {shown(found.baseline)} to {shown(found.candidate)}"
 
     verdict: Verdict = "inconclusive"
     more_trials = None
     if p_value <= ALPHA and tested.drop > min_drop + _DUST:
         verdict, reason = "regressed", f"{worsened}, which noise is unlikely to explain"
     elif not can_be_shown or largest_drop >= tolerance:
-        reason = f"{a_drop} of {tolerance:.3g} cannot be ruled out"
+        reason = f"{a_drop} of {shown(tolerance)} cannot be ruled out"
         if tested.drop > min_drop + _DUST:
             reason = f"{worsened}, which may be noise"
         if not can_be_shown:
@@ -153,7 +153,7 @@ def _judge(tested: Tested, p_value: float, tests: int, matched: Matched, policy:
     elif fallen := _fallen_coverage(tested, matched, policy):
         reason = fallen
     else:
-        verdict, reason = "passed", f"{a_drop} of {tolerance:.3g} is ruled out"
+        verdict, reason = "passed", f"{a_drop} of {shown(tolerance)} is ruled out"
 
     low, high = interval_of(tested, found)
     gaps_low, gaps_high = _with_gaps_filled(tested)
@@ -210,28 +210,38 @@ def _detectable_drop(tested: Tested, min_drop: float, tests: int) -> float | Non
     found = tested.estimate
     if found.df < 1:
         return None
-    errors = found.quantile(ALPHA / tests) + _POWER
-    drop = errors * found.error
+    errors, noise = _errors_to_show(tests), max(found.noise, found.floor)
+    drop = errors * noise
     if found.binary:
         # A high pass rate gets noisier as it falls, so the error to allow for is that after the drop.
         rate = 1 - found.baseline if tested.scorer.lower_is_better else found.baseline
         for _ in range(20):
             fallen = max(rate - drop, 0.5)
             growth = max(0, fallen * (1 - fallen) - rate * (1 - rate)) if rate > 0.5 else 0
-            drop = errors * math.sqrt(found.error**2 + growth / found.sizes[1])
+            drop = errors * math.sqrt(noise**2 + growth / found.sizes[1])
     if None not in (tested.scorer.low, tested.scorer.high) and drop > tested.scale:
         return None
-    return max(drop, min_drop + _POWER * found.error)
+    return max(drop, min_drop + _POWER * noise)
 
 
 def _more_trials(tested: Tested, tolerance: float, min_drop: float, tests: int, paired: bool) -> int | None:
     """Enough to pass or to regress four times in five, whichever comes sooner, if the change seen is the true one."""
     found = tested.estimate
+    present, drop = min(found.sizes), tested.drop
+
+    def needed(margin: float, errors: float, spread: float) -> float:
+        if margin <= _DUST:
+            return math.inf
+        return max(present * (spread * errors / margin) ** 2, (present + 2) * found.floor * errors / margin)
+
     df = found.df if paired and found.groups > 1 else math.inf
-    to_pass = (tolerance - max(tested.drop, 0)) / (special.stdtrit(df, 1 - ALPHA) + _POWER)
-    to_regress = tested.drop / (special.ndtri(1 - ALPHA / tests) + _POWER) if tested.drop > min_drop + _DUST else 0
-    if (error := max(to_pass, to_regress)) <= _DUST:
+    to_pass = needed(tolerance - max(drop, 0), special.stdtrit(df, 1 - ALPHA) + _POWER, found.spread)
+    to_regress = needed(drop * (drop > min_drop + _DUST), _errors_to_show(tests), found.noise)
+    if (sessions := min(to_pass, to_regress)) == math.inf:
         return None
-    present = min(found.sizes)
-    needed = max(present * (found.spread / error) ** 2, (present + 2) * found.floor / error)
-    return max(1, math.ceil((needed - present) / (found.groups if paired else 1)))
+    return max(1, math.ceil((sessions - present) / (found.groups if paired else 1)))
+
+
+def _errors_to_show(tests: int) -> float:
+    """How many standard errors a drop must be for four comparisons in five to show it."""
+    return float(special.ndtri(1 - ALPHA / tests)) + _POWER

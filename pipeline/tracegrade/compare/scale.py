@@ -4,6 +4,11 @@ ALPHA = 0.05
 """The chance of a false alarm, over all the tests of one family."""
 
 
+def shown(value: float) -> str:
+    """A score in a sentence."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
+
+
 def scale_of(low: float | None, high: float | None, baseline_mean: float) -> float:
     """What tolerances are a share of: the length of a score's scale or, if it has no ends, the baseline's mean."""
     if low is not None and high is not None and high > low:
