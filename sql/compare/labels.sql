@@ -16,6 +16,6 @@ with counted as (
 
 select service, evaluator, label, targets
 from counted
-qualify count(distinct label) over whole <= 12 and max(length(label)) over whole <= 40
 window whole as (partition by evaluator)
+qualify count(distinct label) over whole <= 12 and max(length(label)) over whole <= 40
 order by evaluator, service, label
