@@ -110,9 +110,10 @@ joined as (
         coalesce(tool_spans.context_key, requests.context_key) as context_key,
         coalesce(requests.name, tool_spans.name) as name,
         coalesce(requests.call_id, tool_spans.call_id) as call_id,
-        -- What the model wrote comes first: spans wrap arguments, add defaults or drop their names.
+        -- What the model wrote comes first, since spans wrap arguments or drop their names.
         coalesce(is_redacted(requests.arguments), true)
-        or (not paired.is_certain and starts_with(tool_spans.arguments, '{')) is true as uses_span,
+        or (not paired.is_certain and starts_with(tool_spans.arguments, '{')) is true
+        or (tool_spans.shows_defaults and adds_keys(tool_spans.arguments, requests.arguments)) is true as uses_span,
         if(uses_span, tool_spans.arguments, requests.arguments) as arguments,
         coalesce(requests.place_from_end, row_number() over (
             partition by tool_spans.model_key order by tool_spans.span_key desc

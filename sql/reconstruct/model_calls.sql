@@ -1,13 +1,47 @@
 -- usages: one row per model request or agent, with its tokens and their list price.
 create temp table usages as
-with counted as (
+-- Without spans, the only token counts may be on the messages that the agent handed back: one for each request.
+with handed_back as (
+    select
+        parts.span_key as context_key,
+        row_number() over (partition by parts.span_key order by parts.message_index desc) as place_from_end,
+        any_value(parts.usage) as usage
+    from parts
+    semi join nodes on parts.span_key = nodes.span_key and nodes.is_stand_in and nodes.role = 'agent'
+    where parts.direction = 'output' and parts.role = 'assistant'
+    group by parts.span_key, parts.message_index
+),
+
+usage_in_messages as (
+    select
+        span_key,
+        usage
+    from said
+    where usage is not null and span_key in (select span_key from request_steps)
+    union all
+    select
+        requests.span_key,
+        handed_back.usage
+    from (
+        select
+            span_key,
+            context_key,
+            row_number() over (partition by context_key order by span_key desc) as place_from_end
+        from nodes
+        where is_stand_in and role = 'model'
+    ) as requests
+    inner join handed_back using (context_key, place_from_end)
+    anti join said on requests.span_key = said.span_key and said.usage is not null
+),
+
+counted as (
     select
         nodes.* exclude (input_tokens, output_tokens),
-        coalesce(nodes.input_tokens, if(nodes.role = 'model', said.usage.input_tokens, null)) as input_tokens,
-        coalesce(nodes.output_tokens, if(nodes.role = 'model', said.usage.output_tokens, null)) as output_tokens,
+        coalesce(nodes.input_tokens, reported.usage.input_tokens) as input_tokens,
+        coalesce(nodes.output_tokens, reported.usage.output_tokens) as output_tokens,
         coalesce(nodes.cache_read_tokens, 0) + coalesce(nodes.cache_write_tokens, 0) as cached_tokens
     from nodes
-    left join said on nodes.span_key = said.span_key
+    left join usage_in_messages as reported on nodes.span_key = reported.span_key
     where nodes.role in ('model', 'agent')
 ),
 

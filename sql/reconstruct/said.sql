@@ -49,6 +49,7 @@ select
         as answer,
     coalesce(arg_max(has_calls, position) filter (is_output and role = 'assistant'), false) as ends_in_calls,
     coalesce(bool_or(is_output and is_understood and not is_cut), false) as has_output,
+    coalesce(bool_or(not is_output and is_understood and role <> 'system'), false) as has_input,
     coalesce(bool_or(is_cut), false) as is_cut,
     arg_max(usage, position) filter (is_output and usage is not null) as usage
 from placed

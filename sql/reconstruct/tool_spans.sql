@@ -52,6 +52,8 @@ select
     ) as name,
     coalesce(contents.call_id, results.call_id) as call_id,
     tool_arguments(contents.input_text) as arguments,
+    -- Further arguments on a span are defaults, unless the framework injects its own state.
+    nodes.framework not in ('langgraph', 'llamaindex') as shows_defaults,
     results.value as result,
     nodes.failed or (coalesce(results.failed, false) and not nodes.is_paused) as failed,
     coalesce(contents.exception, nodes.error) as error,

@@ -46,7 +46,7 @@ top as (
         said.is_cut,
         is_redacted(said.prompt) or is_redacted(said.answer) as is_hidden,
         readable(coalesce(said.prompt, said.echoed_prompt)) as prompt,
-        said.prompt is null as lacks_input_messages,
+        not said.has_input as lacks_input_messages,
         said.opening_prompt,
         readable(said.answer) as answer,
         agent_json.json_input,
@@ -148,7 +148,8 @@ chosen as (
                 then { 'source': 'model', 'text': model_prompt }
             when agent_prompt is not null then { 'source': 'agent', 'text': agent_prompt }
             when model_prompt is not null then { 'source': 'model', 'text': model_prompt }
-            when json_input is not null and not is_call_record(json_input) then { 'source': 'agent', 'text': json_input }
+            when is_unread_input and not is_call_record(json_input) and not has_models
+                then { 'source': 'agent', 'text': json_input }
         end as prompt,
         case
             when agent_failed then null

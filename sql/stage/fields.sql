@@ -9,7 +9,7 @@ with parsed as (
             "traceId": "varchar", "spanId": "varchar", "parentSpanId": "varchar", "name": "varchar",
             "startTimeUnixNano": "bigint", "endTimeUnixNano": "bigint", "durationNano": "bigint",
             "timeUnixNano": "bigint", "observedTimeUnixNano": "bigint", "eventName": "varchar",
-            "droppedAttributesCount": "integer", "droppedEventsCount": "integer", "service.name": "varchar",
+            "droppedAttributesCount": "uinteger", "droppedEventsCount": "uinteger", "service.name": "varchar",
             "scope": {"name": "varchar"},
             "status": {"code": "varchar", "message": "varchar"},
             "resource": {"attributes": {"service.name": "varchar", "aws.log.group.names": "varchar"}},
@@ -25,18 +25,18 @@ with parsed as (
                 "gen_ai.agent.name": "varchar", "agent.name": "varchar", "traceloop.entity.name": "varchar",
                 "gen_ai.response.model": "varchar", "gen_ai.request.model": "varchar", "llm.model_name": "varchar",
                 "gen_ai.provider.name": "varchar", "gen_ai.system": "varchar", "llm.provider": "varchar",
-                "gen_ai.usage.input_tokens": "bigint", "gen_ai.usage.prompt_tokens": "bigint",
-                "gen_ai.usage.output_tokens": "bigint", "gen_ai.usage.completion_tokens": "bigint",
-                "llm.token_count.prompt": "bigint", "llm.token_count.completion": "bigint",
-                "ai.usage.inputTokens": "bigint", "ai.usage.promptTokens": "bigint",
-                "ai.usage.outputTokens": "bigint", "ai.usage.completionTokens": "bigint",
-                "gen_ai.usage.total_tokens": "bigint", "llm.token_count.total": "bigint",
-                "gen_ai.usage.cache_read.input_tokens": "bigint", "gen_ai.usage.cache_read_input_tokens": "bigint",
-                "llm.token_count.prompt_details.cache_read": "bigint", "ai.usage.cachedInputTokens": "bigint",
-                "gen_ai.usage.cache_creation.input_tokens": "bigint",
-                "gen_ai.usage.cache_creation_input_tokens": "bigint",
-                "gen_ai.usage.cache_write_input_tokens": "bigint",
-                "llm.token_count.prompt_details.cache_write": "bigint",
+                "gen_ai.usage.input_tokens": "uinteger", "gen_ai.usage.prompt_tokens": "uinteger",
+                "gen_ai.usage.output_tokens": "uinteger", "gen_ai.usage.completion_tokens": "uinteger",
+                "llm.token_count.prompt": "uinteger", "llm.token_count.completion": "uinteger",
+                "ai.usage.inputTokens": "uinteger", "ai.usage.promptTokens": "uinteger",
+                "ai.usage.outputTokens": "uinteger", "ai.usage.completionTokens": "uinteger",
+                "gen_ai.usage.total_tokens": "uinteger", "llm.token_count.total": "uinteger",
+                "gen_ai.usage.cache_read.input_tokens": "uinteger", "gen_ai.usage.cache_read_input_tokens": "uinteger",
+                "llm.token_count.prompt_details.cache_read": "uinteger", "ai.usage.cachedInputTokens": "uinteger",
+                "gen_ai.usage.cache_creation.input_tokens": "uinteger",
+                "gen_ai.usage.cache_creation_input_tokens": "uinteger",
+                "gen_ai.usage.cache_write_input_tokens": "uinteger",
+                "llm.token_count.prompt_details.cache_write": "uinteger",
                 "gen_ai.tool.status": "varchar", "tool.status": "varchar", "error.type": "varchar",
                 "gen_ai.evaluation.name": "varchar",
                 "gen_ai.prompt.0.role": "varchar", "gen_ai.completion.0.role": "varchar",
@@ -50,6 +50,7 @@ named as (
     select
         *,
         r.attributes as a,
+        plausible_ns(r.starttimeunixnano) as span_start_ns,
         hex_id(r.traceid, 32) as trace_id,
         -- An evaluation result of a whole session may name no trace.
         coalesce(trace_id, 'session:' || r.attributes."session.id", 'none') as trace_or_session,
@@ -69,8 +70,8 @@ select
         when r is null then 'broken'
         when 'gen_ai.evaluation.result' in (r.name, event_name) and a."gen_ai.evaluation.name" is not null
             then 'result'
-        when r.starttimeunixnano is not null and trace_id is not null and span_id is not null then 'span'
-        when r.starttimeunixnano is not null then 'span_without_id'
+        when span_start_ns is not null and trace_id is not null and span_id is not null then 'span'
+        when span_start_ns is not null then 'span_without_id'
         when r.schematype = 'ModelInvocationLog' then 'invocation_log'
         when r.resource_arn is not null and r.traceid is null then 'runtime_log'
         when trace_id is null or span_id is null then 'other'
@@ -90,8 +91,10 @@ select
     nullif(r.scope.name, '') as scope,
     coalesce(r.resource.attributes."service.name", r."service.name") as service,
     r.resource.attributes."aws.log.group.names" as log_group,
-    coalesce(r.starttimeunixnano, nullif(r.timeunixnano, 0), r.observedtimeunixnano, 0) as start_ns,
-    coalesce(nullif(r.endtimeunixnano, 0), start_ns + r.durationnano, start_ns) as end_ns,
+    coalesce(span_start_ns, plausible_ns(r.timeunixnano), plausible_ns(r.observedtimeunixnano), 0) as start_ns,
+    greatest(
+        coalesce(plausible_ns(r.endtimeunixnano), plausible_ns(start_ns + plausible_ns(r.durationnano))), start_ns
+    ) as end_ns,
     case
         when upper(r.status.code) in ('2', 'ERROR', 'STATUS_CODE_ERROR') then 'ERROR'
         when upper(r.status.code) in ('1', 'OK', 'STATUS_CODE_OK') then 'OK'
@@ -99,7 +102,7 @@ select
     end as status,
     coalesce(nullif(r.status.message, ''), a."error.type") as error,
     coalesce(a."gen_ai.tool.status", a."tool.status") = 'error' or a."error.type" is not null as is_flagged,
-    coalesce(r.droppedattributescount, 0) + coalesce(r.droppedeventscount, 0) > 0 as has_dropped,
+    (r.droppedattributescount > 0 or r.droppedeventscount > 0) is true as has_dropped,
     nullif(a."session.id", '') as session_id,
     nullif(a."gen_ai.conversation.id", '') as conversation_id,
     coalesce(nullif(a."gen_ai.tool.name", ''), a."tool.name", a."ai.toolCall.name") as tool_name,
@@ -138,18 +141,18 @@ select
     coalesce(
         a."gen_ai.usage.input_tokens", a."gen_ai.usage.prompt_tokens", a."llm.token_count.prompt",
         a."ai.usage.inputTokens", a."ai.usage.promptTokens"
-    ) as input_tokens,
+    )::bigint as input_tokens,
     coalesce(
         a."gen_ai.usage.output_tokens", a."gen_ai.usage.completion_tokens", a."llm.token_count.completion",
         a."ai.usage.outputTokens", a."ai.usage.completionTokens"
-    ) as output_tokens,
-    coalesce(a."gen_ai.usage.total_tokens", a."llm.token_count.total") as total_tokens,
+    )::bigint as output_tokens,
+    coalesce(a."gen_ai.usage.total_tokens", a."llm.token_count.total")::bigint as total_tokens,
     coalesce(
         a."gen_ai.usage.cache_read.input_tokens", a."gen_ai.usage.cache_read_input_tokens",
         a."llm.token_count.prompt_details.cache_read", a."ai.usage.cachedInputTokens"
-    ) as cache_read_tokens,
+    )::bigint as cache_read_tokens,
     coalesce(
         a."gen_ai.usage.cache_creation.input_tokens", a."gen_ai.usage.cache_creation_input_tokens",
         a."gen_ai.usage.cache_write_input_tokens", a."llm.token_count.prompt_details.cache_write"
-    ) as cache_write_tokens
+    )::bigint as cache_write_tokens
 from named

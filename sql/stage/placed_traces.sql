@@ -20,7 +20,7 @@ select
     batch,
     part,
     bytes,
-    (greatest(coalesce(start_ns, 0), 0) >> 34) * 256 + (hash(trace_id) % 256)::bigint as cell
+    (coalesce(start_ns, 0) >> 34) * 256 + (hash(trace_id) % 256)::bigint as cell
 from wanted
 where
     coalesce(start_ns >= getvariable('read_from_ns'), true)

@@ -25,7 +25,7 @@ def stage_batch(batch: Batch) -> None:
     accounts = [FileAccount() for _ in batch.files]
     with batch.workplace.opened() as (work, db):
         (folder := work / "batch").mkdir()
-        db.define(["hex_id"])
+        db.define(["hex_id", "plausible_ns"])
         with ThreadPoolExecutor(batch.threads) as pool:
             pending: deque[Future[None]] = deque()
             next_id = batch.first_id

@@ -24,7 +24,7 @@ def staging_version() -> str:
     return digest(
         duckdb.__version__,  # Staged keys come from its hash function, which may change.
         _digest_of(_PACKAGE, "archives/**/*.py", "reconstruct/stage_batch.py"),
-        _digest_of(SQL_FOLDER, "unwrap/**/*.sql", "stage/*.sql", "macros/hex_id.sql"),
+        _digest_of(SQL_FOLDER, "unwrap/**/*.sql", "stage/*.sql", "macros/hex_id.sql", "macros/plausible_ns.sql"),
     )
 
 

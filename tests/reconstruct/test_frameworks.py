@@ -1,0 +1,87 @@
+"""Real frameworks driven by a scripted model: the script says what each turn must be."""
+
+import json
+
+import pytest
+
+from support.recordings import LAYOUTS, ROWS, expected_turns, faults, stored_turns
+
+# Its failed tool span is named for the tool's class. The name is only inside a graph's state, under an id the span lacks.
+UNNAMED_FAILED_CALL = "langgraph-ts__traceloop"
+
+
+@pytest.fixture(scope="module", params=LAYOUTS)
+def layout(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def db(load_run, layout):
+    with load_run(*(row / LAYOUTS[layout] for row in ROWS)).connect() as db:
+        yield db
+
+
+@pytest.fixture(scope="module")
+def turns(db):
+    return stored_turns(db)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+def test_every_turn_is_as_scripted(row, layout, turns):
+    found = []
+    for want in expected_turns(row, layout):
+        if row.name == UNNAMED_FAILED_CALL and want["scenario"] == "tool_error":
+            want["tool_calls"] = [call | {"name": None} if call["error"] else call for call in want["tool_calls"]]
+        found += [(want["scenario"], *fault) for fault in faults(want, turns.get(want["trace_id"]))]
+    assert found == []
+
+
+def test_nothing_else_is_a_turn(layout, turns):
+    assert turns.keys() == {turn["trace_id"] for row in ROWS for turn in expected_turns(row, layout)}
+
+
+def test_intact_recordings_give_no_alarming_finding(db):
+    assert db.rows("select kind, subject from findings where severity <> 'info'") == []
+
+
+def test_no_scripted_call_is_taken_for_undeclared_or_malformed(db):
+    assert db.rows("select name, trace_id from tool_calls where not declared or arguments_malformed") == []
+
+
+def test_only_calls_requested_together_share_a_step(db, layout):
+    scripted = [turn for row in ROWS for turn in expected_turns(row, layout)]
+    shared = {
+        row["trace_id"]
+        for row in db.rows("select trace_id from tool_calls group by trace_id, step having count(*) > 1")
+    }
+    assert shared == {turn["trace_id"] for turn in scripted if turn.get("unordered")}
+
+
+def test_each_call_has_its_own_agents_prompt_and_tools(db):
+    rows = db.rows("""
+        select distinct name, system_prompt, tools, is_top
+        from tool_calls join agents using (trace_id, agent_id) join turns using (trace_id)
+        where framework = 'strands' and name in ('ask_refund_specialist', 'issue_refund')
+    """)
+    assert {row["name"] for row in rows} == {"ask_refund_specialist", "issue_refund"}
+    for row in rows:
+        is_sub_agent = row["name"] == "issue_refund"
+        assert row["is_top"] != is_sub_agent
+        assert ("order-support agent" in row["system_prompt"]) != is_sub_agent
+        assert ("ask_refund_specialist" in [tool["name"] for tool in json.loads(row["tools"])]) != is_sub_agent
+
+
+def test_messages_hold_each_turns_prompt_and_answer(db):
+    lacking = db.rows("""
+        with said as (
+            select trace_id, list(content) filter (direction = 'input' and role = 'user') as prompts,
+                list(content) filter (direction = 'output' and role = 'assistant') as answers
+            from messages group by trace_id
+        )
+        select framework, trace_id from turns left join said using (trace_id)
+        where model_call_count > 0 and (
+            not coalesce(contains(array_to_string(prompts, ' '), trim(user_prompt)), false)
+            or (response_source = 'model' and not contains(array_to_string(answers, ' '), response))
+        )
+    """)
+    assert lacking == []

@@ -1,0 +1,75 @@
+"""Runs share staged files and built slices, and sharing never changes a table."""
+
+import gzip
+import random
+from datetime import timedelta
+
+import pytest
+
+from support.recordings import ROWS
+from support.tables import contents_of
+from support.telemetry import START, Session, Turn, records, write_archive, write_records
+from tracegrade.reconstruct import slicing, staging
+
+
+@pytest.fixture(autouse=True)
+def small_slices(monkeypatch):
+    monkeypatch.setattr(slicing, "SLICE_BYTES", 100_000)
+
+
+def shared(store, kind):
+    return {path.name for path in (store / kind).iterdir()}
+
+
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow), pytest.param(3, marks=pytest.mark.slow)])
+def test_any_sequence_of_increments_equals_one_full_load(load_run, tmp_path, seed):
+    rng = random.Random(seed)
+    files = [path for row in rng.sample(ROWS, 3) for path in sorted((row / "split").iterdir())]
+    lines = [line for path in files for line in gzip.decompress(path.read_bytes()).splitlines(keepends=True)]
+    (archive := tmp_path / "archive").mkdir()
+    for _ in range(2):
+        (archive / f"{rng.randrange(2)}.jsonl").write_bytes(b"".join(rng.sample(lines, len(lines) // 2)))
+        load_run(archive, store=tmp_path / "store")
+    seen = {line for path in archive.iterdir() for line in path.read_bytes().splitlines(keepends=True)}
+    (archive / "rest.jsonl").write_bytes(b"".join(line for line in lines if line not in seen))
+    run = load_run(archive, store=tmp_path / "store")
+    assert len(run.manifest.slices) > 2
+    assert contents_of(run) == contents_of(load_run(*files))
+
+
+def test_only_new_files_are_read_and_only_their_slices_rebuilt(load_run, tmp_path):
+    store, archive = tmp_path / "store", tmp_path / "archive"
+    *early, late = records([Session([Turn("Q", "A")], id="late")])
+    write_records(archive / "early.jsonl", early)
+    write_archive(archive, [Session(start=START + timedelta(minutes=minute)) for minute in range(1, 300)])
+    first = load_run(archive, store=store)
+    batches, slices = shared(store, "staged"), shared(store, "built")
+
+    load_run(archive, store=store)
+    assert (shared(store, "staged"), shared(store, "built")) == (batches, slices)
+
+    write_records(archive / "late.jsonl", [late])
+    second = load_run(archive, store=store)
+    assert len(slices) > 2
+    assert len(shared(store, "staged") - batches) == len(shared(store, "built") - slices) == 1
+    source = "select response_source from turns where session_id = 'late'"
+    assert [run.connect().value(source) for run in (first, second)] == ["model", "agent"]
+
+
+def test_a_removed_file_leaves_the_next_run_though_its_batch_stays(load_run, tmp_path):
+    for name in ("a", "b"):
+        write_archive(tmp_path / "archive", [Session(id=name)], name=f"{name}.jsonl")
+    load_run(tmp_path / "archive", store=tmp_path / "store")
+    (tmp_path / "archive" / "a.jsonl").unlink()
+    db = load_run(tmp_path / "archive", store=tmp_path / "store").connect()
+    assert db.rows("select distinct session_id from spans") == [{"session_id": "b"}]
+
+
+def test_work_cached_under_other_rules_is_not_used(load_run, tmp_path, monkeypatch):
+    archive, store = write_archive(tmp_path / "archive", [Session()]), tmp_path / "store"
+    first = load_run(archive, store=store).manifest
+    monkeypatch.setattr(slicing, "rules_version", lambda: "newer")
+    monkeypatch.setattr(staging, "staging_version", lambda: "0123456789")
+    second = load_run(archive, store=store).manifest
+    assert first.slices != second.slices
+    assert first.batches != second.batches

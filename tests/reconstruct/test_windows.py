@@ -1,0 +1,55 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from support.telemetry import Session, Turn, write_archive
+from tracegrade.errors import UsageError
+from tracegrade.reconstruct.window import window
+from tracegrade.settings.load import LoadSettings
+
+MIDNIGHT = datetime(2026, 9, 22, tzinfo=UTC)
+
+
+@pytest.fixture(scope="module")
+def selected(load_run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("windows")
+    sessions = [
+        Session(id="noon", start=MIDNIGHT - timedelta(hours=12), service="other"),
+        Session(id="ends-at-midnight", start=MIDNIGHT - timedelta(seconds=1)),
+        Session([Turn(), Turn()], id="crosses", start=MIDNIGHT - timedelta(minutes=5), pause_seconds=600),
+        Session([Turn(), Turn()], id="resumes", start=MIDNIGHT - timedelta(hours=1), pause_seconds=3 * 3600),
+    ]
+    archive = write_archive(folder / "archive", sessions)
+
+    def selected(**options):
+        db = load_run(archive, store=folder / "store", **options).connect()
+        return {row["session_id"]: row["turn_count"] for row in db.rows("select * from sessions")} or db.value(
+            "select kind from findings"
+        )
+
+    return selected
+
+
+def test_consecutive_nights_neither_split_nor_repeat_a_session(selected):
+    assert selected(since="2026-09-21", until="2026-09-22") == {"noon": 1}
+    assert selected(since="2026-09-22", until="2026-09-23") == {"ends-at-midnight": 1, "crosses": 2, "resumes": 2}
+
+
+def test_filters_keep_whole_sessions(selected):
+    assert selected(services=["other"]) == {"noon": 1}
+    assert selected(sessions=["crosses"]) == {"crosses": 2}
+
+
+@pytest.mark.parametrize("options", [{"sessions": ["absent"]}, {"until": "2020-01-01"}])
+def test_an_empty_selection_is_explained(selected, options):
+    assert selected(**options) == "nothing_selected"
+
+
+def test_a_recent_end_is_moved_back_by_the_idle_time_and_lag():
+    moved = window(LoadSettings(until="0s")).until
+    assert timedelta(minutes=30) <= datetime.now(UTC) - moved < timedelta(minutes=35)
+
+
+def test_a_window_that_ends_before_it_starts_is_refused():
+    with pytest.raises(UsageError, match="must be earlier"):
+        window(LoadSettings(since="2026-09-22", until="2026-09-21"))
