@@ -8,133 +8,139 @@ with listed as (
     from entries
 ),
 
-nested as (
+picked as (
     select
         file,
         position,
         m,
-        members_of(unquoted(pick(m, ['context']))) as context,
-        members_of(unquoted(pick(m, ['scope', 'instrumentationscope', 'instrumentationlibrary']))) as scope,
-        unquoted(pick(m, ['status'])) as status_text,
-        members_of(status_text) as status,
-        unquoted(pick(m, ['resource'])) as resource,
-        attribute_map(pick(m, ['attributes', 'spanattributes'])) as attributes,
         list_transform(
-            from_json(unquoted(pick(m, ['events', 'spanevents'])), '["json"]'), lambda event: members_of(unquoted(event))
-        ) as events,
-        nanoseconds(pick(m, ['starttimeunixnano', 'starttime'])) as start_ns
+            [
+                pick(m, 'context'),
+                coalesce(pick(m, 'scope'), pick(m, 'instrumentationscope'), pick(m, 'instrumentationlibrary')),
+                pick(m, 'status'),
+                coalesce(pick(m, 'resourceattributes'), pick(m, 'resource')),
+                coalesce(pick(m, 'attributes'), pick(m, 'spanattributes')),
+                coalesce(pick(m, 'events'), pick(m, 'spanevents')),
+                pick(m, 'body'),
+                pick(m, 'links')
+            ],
+            lambda encoded: unquoted(encoded)
+        ) as nested,
+        list_transform(
+            [
+                coalesce(pick(m, 'starttimeunixnano'), pick(m, 'starttime')),
+                coalesce(pick(m, 'endtimeunixnano'), pick(m, 'endtime')),
+                coalesce(pick(m, 'timeunixnano'), pick(m, 'timestamp')),
+                coalesce(pick(m, 'observedtimeunixnano'), pick(m, 'observedtimestamp'))
+            ],
+            lambda encoded: nanoseconds(encoded)
+        ) as times
     from listed
 ),
 
-shared as (
+parts as (
     select
-        *,
-        concat_ws(
-            ',',
-            '"resource":{"attributes":' || coalesce(
-                attribute_map(coalesce(
-                    pick(m, ['resourceattributes']), nullif(json_extract(resource, '$.attributes')::varchar, 'null'), resource
-                )),
-                '{}'
-            ) || '}',
-            member('scope', braced(concat_ws(
-                ',',
-                member('name', coalesce(pick(scope, ['name']), pick(m, ['scopename']))),
-                member('version', coalesce(pick(scope, ['version']), pick(m, ['scopeversion'])))
-            ))),
-            id_member('traceId', pick(m || coalesce(context, []), ['traceid', 'contexttraceid']), 32),
-            id_member('spanId', pick(m || coalesce(context, []), ['spanid', 'contextspanid']), 16)
-        ) as identity
-    from nested
+        file,
+        position,
+        m,
+        from_json(nested[1], '{"trace_id": "json", "span_id": "json"}') as context,
+        from_json(nested[2], '{"name": "json", "version": "json"}') as scope,
+        from_json(
+            if(starts_with(nested[3], '{'), nested[3], '{"code":' || nested[3] || '}'),
+            '{"code": "varchar", "status_code": "varchar", "message": "varchar", "description": "varchar"}'
+        ) as status,
+        coalesce(unquoted(nullif(json_extract(nested[4], '$.attributes')::varchar, 'null')), nested[4]) as resource,
+        nested[5] as attributes,
+        from_json(nested[6], '["json"]')::varchar[] as events,
+        nested[7] as body,
+        nested[8] as links,
+        times[1] as start_ns,
+        times[2] as end_ns,
+        times[3] as time_ns,
+        times[4] as observed_ns
+    from picked
 ),
 
 -- Some dumps put a span's event records among its events. Those have a body.
+written as (
+    select
+        * exclude (events),
+        concat(
+            '{"resource":{"attributes":', coalesce(attribute_map(resource), '{}'), '},"scope":',
+            braced(concat_ws(
+                ',',
+                member('name', coalesce(scope.name::varchar, pick(m, 'scopename'))),
+                member('version', coalesce(scope.version::varchar, pick(m, 'scopeversion')))
+            )),
+            ',' || id_member('traceId', coalesce(pick(m, 'traceid'), pick(m, 'contexttraceid'), context.trace_id::varchar), 32),
+            ',' || id_member('spanId', coalesce(pick(m, 'spanid'), pick(m, 'contextspanid'), context.span_id::varchar), 16)
+        ) as identity,
+        list_transform(list_transform(events, lambda event: members_of(event)), lambda e: {
+            'name': coalesce(pick(e, 'name'), pick(e, 'eventname'), '""'),
+            'rest': concat(
+                ',' || member('timeUnixNano', nanoseconds(coalesce(pick(e, 'timeunixnano'), pick(e, 'timestamp')))),
+                ',"attributes":' || list_transform([unquoted(pick(e, 'attributes'))], lambda text: attribute_map(text))[1]
+            ),
+            'body': pick(e, 'body')
+        }) as events
+    from parts
+),
+
 records as (
     select
         file,
         position,
-        attributes,
+        coalesce(not regexp_matches(attributes, '[{,]\s*"\w+\.[\w.]+":|"key":\s*"\w+\.'), false) as lacks_dots,
         unnest(list_prepend(
             {
-                'head': concat_ws(
-                    ',',
+                'head': concat(
                     identity,
-                    id_member('parentSpanId', pick(m, ['parentspanid', 'parentid']), 16),
-                    member('name', pick(m, ['name', 'spanname'])),
-                    member('kind', span_kind(text_of(pick(m, ['kind', 'spankind'])))),
-                    member('startTimeUnixNano', start_ns),
-                    member('endTimeUnixNano', nanoseconds(pick(m, ['endtimeunixnano', 'endtime']))),
-                    member('durationNano', pick(m, ['durationnano'])),
-                    case when start_ns is null then member('timeUnixNano', nanoseconds(
-                        coalesce(pick(m, ['timeunixnano']), pick(m, ['timestamp']))
-                    )) end,
-                    member('observedTimeUnixNano', nanoseconds(pick(m, ['observedtimeunixnano', 'observedtimestamp']))),
-                    member('service.name', pick(m, ['servicename'])),
-                    member('flags', pick(m, ['flags'])),
-                    member('severityNumber', pick(m, ['severitynumber'])),
-                    member('severityText', pick(m, ['severitytext'])),
-                    member('eventName', pick(m, ['eventname'])),
-                    member('droppedAttributesCount', pick(m, ['droppedattributescount'])),
-                    member('droppedEventsCount', pick(m, ['droppedeventscount'])),
-                    member('links', unquoted(pick(m, ['links']))),
-                    case when start_ns is not null then member('status', span_status(
-                        text_of(coalesce(
-                            pick(status, ['code', 'statuscode']), pick(m, ['statuscode']), if(status is null, status_text, null)
-                        )),
-                        text_of(coalesce(pick(status, ['message', 'description']), pick(m, ['statusmessage'])))
-                    )) end,
-                    member('attributes', attributes),
-                    '"events":[' || nullif(array_to_string(
-                        list_transform(
-                            list_filter(events, lambda event: pick(event, ['body']) is null),
-                            lambda event: braced(concat_ws(
-                                ',',
-                                member('name', pick(event, ['name', 'eventname'])),
-                                member('timeUnixNano', nanoseconds(pick(event, ['timeunixnano', 'timestamp', 'time']))),
-                                member('attributes', attribute_map(pick(event, ['attributes'])))
-                            ))
-                        ),
-                        ','
-                    ), '') || ']'
+                    ',' || id_member('parentSpanId', coalesce(pick(m, 'parentspanid'), pick(m, 'parentid')), 16),
+                    ',' || member('name', coalesce(pick(m, 'name'), pick(m, 'spanname'))),
+                    ',' || member('kind', span_kind(text_of(coalesce(pick(m, 'kind'), pick(m, 'spankind'))))),
+                    ',' || coalesce(member('startTimeUnixNano', start_ns), member('timeUnixNano', time_ns)),
+                    ',' || member('endTimeUnixNano', end_ns),
+                    ',' || member('observedTimeUnixNano', observed_ns),
+                    ',' || member('durationNano', pick(m, 'durationnano')),
+                    ',' || member('service.name', pick(m, 'servicename')),
+                    ',' || member('flags', pick(m, 'flags')),
+                    ',' || member('severityNumber', pick(m, 'severitynumber')),
+                    ',' || member('severityText', pick(m, 'severitytext')),
+                    ',' || member('eventName', pick(m, 'eventname')),
+                    ',' || member('droppedAttributesCount', pick(m, 'droppedattributescount')),
+                    ',' || member('droppedEventsCount', pick(m, 'droppedeventscount')),
+                    ',"links":' || links,
+                    case when start_ns is not null then ',"status":' || span_status(
+                        coalesce(status.code, status.status_code, text_of(pick(m, 'statuscode'))),
+                        coalesce(status.message, status.description, text_of(pick(m, 'statusmessage')))
+                    ) end,
+                    ',"attributes":', coalesce(attribute_map(attributes), '{}'),
+                    ',"events":[' || joined(list_transform(
+                        events, lambda event: case when event.body is null then '{"name":' || event.name || event.rest || '}' end
+                    )) || ']'
                 ),
-                'body': pick(m, ['body'])
+                'body': body
             },
-            list_transform(list_filter(events, lambda event: pick(event, ['body']) is not null), lambda event: {
-                'head': concat_ws(
-                    ',',
-                    identity,
-                    member('eventName', pick(event, ['name', 'eventname'])),
-                    member('timeUnixNano', nanoseconds(pick(event, ['timeunixnano', 'timestamp', 'time']))),
-                    member('attributes', attribute_map(pick(event, ['attributes'])))
-                ),
-                'body': pick(event, ['body'])
-            })
+            list_transform(
+                list_filter(events, lambda event: event.body is not null),
+                lambda event: { 'head': identity || ',"eventName":' || event.name || event.rest, 'body': event.body }
+            )
         )) as r
-    from shared
-),
-
-bodies as (
-    select
-        file,
-        position,
-        '{' || r.head as record,
-        unquoted(r.body) as plain_body,
-        not regexp_matches(attributes, '[{,]"\w+\.[\w.]+":|"key":"\w+\.') as lacks_dots
-    from records
+    from written
 )
 
 select
     file,
     position,
-    record,
+    r.head as record,
     concat(',"body":' || case
-        when regexp_matches(plain_body, '(?i)^\{"(string|kvlist|array)Value":') then pending(plain_body)
+        when regexp_matches(r.body, '(?i)^\{"(string|kvlist|array)Value":') then chr(1) || r.body || chr(1)
         -- A body kept as a map of strings.
-        when regexp_matches(plain_body, '^\{"(input|output)":"\{')
-            then braced(array_to_string(list_transform(
-                members_of(plain_body), lambda side: to_json(side.key)::varchar || ':' || unquoted(side.value)
-            ), ','))
-        else plain_body
+        when regexp_matches(r.body, '^\{"(input|output)":"\{')
+            then braced(joined(list_transform(
+                json_keys(r.body), lambda side: to_json(side)::varchar || ':' || unquoted(json_extract(r.body, '/' || side)::varchar)
+            )))
+        else r.body
     end, '}') as body,
-    coalesce(lacks_dots, false) as lacks_dots
-from bodies;
+    lacks_dots
+from records;

@@ -21,9 +21,10 @@ with opened as (
                     ) end
                 )
             when 'holder'
-                then coalesce(
-                    nullif(list_filter(json_extract_string(record, '$.*'), lambda held: is_telemetry(held)), []), ['-']
-                )
+                then list_transform(
+                    [list_filter(json_extract_string(record, '$.*'), lambda held: is_telemetry(held))],
+                    lambda found: if(len(found) = 0, ['-'], found)
+                )[1]
         end) as record
     from entries
 )

@@ -71,11 +71,11 @@ select
             'otel.scope.name', 'otel.scope.version', 'otel.library.name', 'otel.library.version', 'otel.status_code',
             'otel.status_description', 'span.kind', 'error'
         ]), '}')),
-        case when len(s.logs) > 0 then '"events":[' || array_to_string(list_transform(s.logs, lambda log: braced(concat_ws(
+        case when len(s.logs) > 0 then '"events":[' || joined(list_transform(s.logs, lambda log: braced(concat_ws(
             ',',
             member('name', jaeger_tag(log.fields, 'event')),
             member('timeUnixNano', log.timestamp::hugeint * 1000),
             member('attributes', concat('{', jaeger_members(log.fields, ['event']), '}'))
-        ))), ',') || ']' end
+        )))) || ']' end
     )) as record
 from placed;

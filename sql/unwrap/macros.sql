@@ -3,11 +3,17 @@
 -- `"name":value`, or null if the value is, so that concat_ws leaves it out.
 create macro member(name, encoded) as '"' || name || '":' || encoded::varchar;
 
+create macro joined(texts) as list_aggregate(texts, 'string_agg', ',');
+
 create macro braced(members) as '{' || members || '}';
 
 -- An OTLP value with its type taken off. SQL cannot recurse here, so each value inside a list or a map is left as it
 -- was, between two chr(1), which JSON never holds. otlp_values.sql converts those, until none is left.
-create macro pending(encoded) as chr(1) || coalesce(encoded::varchar, '{}') || chr(1);
+create macro pending(encoded) as
+case
+    when starts_with(encoded, '{"stringValue":"') and ends_with(encoded, '"}') then substring(encoded, 16, length(encoded) - 16)
+    else chr(1) || coalesce(encoded::varchar, '{}') || chr(1)
+end;
 
 create macro otlp_value(v) as
 coalesce(
@@ -18,19 +24,17 @@ coalesce(
     v.bytesvalue::varchar,
     case
         when v.arrayvalue is not null
-            then concat('[', array_to_string(list_transform(v.arrayvalue.values, lambda item: pending(item)), ','), ']')
+            then concat('[', joined(list_transform(v.arrayvalue.values, lambda item: pending(item))), ']')
         when v.kvlistvalue is not null
-            then concat('{', array_to_string(
-                list_transform(v.kvlistvalue.values, lambda item: item.key::varchar || ':' || pending(item.value)), ','
+            then concat('{', joined(
+                list_transform(v.kvlistvalue.values, lambda item: item.key::varchar || ':' || pending(item.value))
             ), '}')
     end,
     'null'
 );
 
 create macro otlp_attributes(attributes) as
-concat('{', array_to_string(
-    list_transform(attributes, lambda pair: pair.key::varchar || ':' || otlp_value(pair.value)), ','
-), '}');
+concat('{', joined(list_transform(attributes, lambda pair: concat(pair.key, ':', otlp_value(pair.value)))), '}');
 
 create macro otlp_value_shape() as '{
     "stringValue": "json", "intValue": "varchar", "doubleValue": "json", "boolValue": "json", "bytesValue": "json",
@@ -58,22 +62,21 @@ braced(concat_ws(
 -- The object or list inside a JSON string, as tables store them. Any other value stays as it is.
 create macro unquoted(encoded) as
 case
-    when regexp_matches(encoded::varchar, '^"\s*[{\[]')
-        then coalesce(try(json(json_extract_string(encoded, '$')))::varchar, encoded::varchar)
-    else encoded::varchar
+    when starts_with(encoded, '"{') or starts_with(encoded, '"[')
+        then list_transform([json_extract_string(encoded, '$')], lambda text: if(json_valid(text), text, encoded))[1]
+    else encoded
 end;
 
 -- The same for `traceId`, `trace_id` and `traceid`.
-create macro folded(key) as lower(translate(key, '_.', ''));
+create macro folded(key) as lower(replace(replace(key, '_', ''), '.', ''));
 
--- An object's members by folded key, each as JSON text.
+-- An object's folded keys, and its values as JSON text.
 create macro members_of(encoded) as
-list_transform(
-    list_filter(map_entries(from_json(encoded, '"map(varchar, json)"')), lambda pair: pair.value is not null),
-    lambda pair: { 'name': folded(pair.key), 'key': pair.key, 'value': pair.value::varchar }
-);
+list_transform([from_json(encoded, '"map(varchar, json)"')], lambda found: {
+    'names': list_transform(map_keys(found), lambda key: folded(key)), 'texts': map_values(found)::varchar[]
+})[1];
 
-create macro pick(members, names) as list_filter(members, lambda pair: list_contains(names, pair.name))[1].value;
+create macro pick(members, name) as members.texts[list_position(members.names, name)];
 
 create macro text_of(encoded) as nullif(json_extract_string(encoded, '$'), '');
 
@@ -97,20 +100,16 @@ list_transform([try_cast(text_of(encoded) as decimal(38, 9))], lambda number: ca
     else try_cast(number as bigint)
 end)[1];
 
--- Attributes as a flat map, whether they came as one, inside a string, or as OTLP's list of keys and values.
+-- Attributes as a flat map, whether they came as one or as OTLP's list of keys and values.
 create macro attribute_map(encoded) as
-list_transform([unquoted(encoded)], lambda text: case
-    when starts_with(text, '[') then pending('{"kvlistValue":{"values":' || text || '}}')
-    when starts_with(text, '{') then text
-end)[1];
+case
+    when starts_with(encoded, '{') then encoded
+    when starts_with(encoded, '[') then chr(1) || '{"kvlistValue":{"values":' || encoded || '}}' || chr(1)
+end;
 
-create macro jaeger_tag(tags, name) as list_filter(tags, lambda tag: tag.key = name)[1].value;
+create macro jaeger_tag(tags, name) as tags[list_position(list_transform(tags, lambda tag: tag.key), name)].value;
 
 create macro jaeger_members(tags, left_out) as
-nullif(array_to_string(
-    list_transform(
-        list_filter(tags, lambda tag: not list_contains(left_out, tag.key)),
-        lambda tag: to_json(tag.key)::varchar || ':' || tag.value::varchar
-    ),
-    ','
-), '');
+joined(list_transform(
+    tags, lambda tag: case when not list_contains(left_out, tag.key) then to_json(tag.key)::varchar || ':' || tag.value::varchar end
+));

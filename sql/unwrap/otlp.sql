@@ -88,10 +88,10 @@ select
         ',"attributes":', otlp_attributes(i.attributes),
         case
             when len(i.events) > 0
-                then concat(',"events":[', array_to_string(list_transform(i.events, lambda event: concat(
+                then concat(',"events":[', joined(list_transform(i.events, lambda event: concat(
                     '{', member('name', event.name) || ',', member('timeUnixNano', event.timeunixnano) || ',',
                     '"attributes":', otlp_attributes(event.attributes), '}'
-                )), ','), ']')
+                ))), ']')
         end,
         '}'
     ) as record

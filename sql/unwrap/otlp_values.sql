@@ -2,7 +2,7 @@
 select
     file,
     position,
-    array_to_string(
+    list_aggregate(
         list_transform(
             string_split(record, chr(1)),
             lambda piece, place: case
@@ -10,6 +10,7 @@ select
                 else list_transform([from_json(piece, otlp_value_shape())], lambda item: otlp_value(item))[1]
             end
         ),
+        'string_agg',
         ''
     ) as record
 from entries;

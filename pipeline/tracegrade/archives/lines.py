@@ -16,7 +16,7 @@ from tracegrade.archives.streams import Chunks
 TIMESTAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+)?"
 # An export task writes the time before a message, and `aws logs tail` the stream's name too.
 _PREFIX = rf"\x{{feff}}?(?:{TIMESTAMP} (?:[^ {{\[][^ ]* )?)?"
-_BATCH_BYTES = 4 * MIB
+_BATCH_BYTES = 12 * MIB
 _SCAN_BYTES = MIB // 4
 # In valid JSON a quote after these brackets would end a string, and no letter could follow it.
 _SEAM = re.compile(rb'\}\{"[\w@]')
@@ -41,12 +41,17 @@ class LineReader:
         tail_size = 0
         while (chunk := next(chunks, None)) is not None:
             end = chunk.rfind(b"\n") + 1
-            if not end and has_seams and (seam := chunk.rfind(b'}{"')) >= 0 and _SEAM.match(chunk, seam):
-                end = seam + 1
-            if end:
+            is_cut = end > 0
+            if not is_cut and has_seams:
+                if tail and _SEAM.match(tail[-1][-1:] + chunk[:3]):  # As between two gzip members.
+                    is_cut = True
+                elif (seam := chunk.rfind(b'}{"')) >= 0 and _SEAM.match(chunk, seam):
+                    is_cut, end = True, seam + 1
+            if is_cut:
                 self._add(file, [*tail, memoryview(chunk)[:end]], has_seams)
                 tail, tail_size = [], 0
-            tail.append(chunk[end:])
+            if end < len(chunk):
+                tail.append(chunk[end:])
             if (tail_size := tail_size + len(chunk) - end) > MAX_RECORD_BYTES:
                 yield from self.flush()
                 yield from self._long_line(file, tail, chunks)
@@ -171,7 +176,7 @@ def document_entries(file: int, chunks: Chunks, ledger: Ledger, line: int | None
         for document in split_documents(chunks):
             held.append(document)
             count += 1
-            if (size := size + len(document)) >= _BATCH_BYTES // 2:
+            if (size := size + len(document)) >= 2 * MIB:
                 yield frame()
                 held, size = [], 0
     except BrokenDocument:

@@ -13,7 +13,7 @@ from tracegrade.archives.lines import as_text
 from tracegrade.archives.queries import Queries
 
 PARQUET = b"PAR1"
-_BATCH_BYTES = 4 * MIB
+_BATCH_BYTES = 10 * MIB
 _MOST_ROWS = 512  # Dictionary encoding hides how large rows are, so a batch is small whatever the file says.
 _MESSAGE_COLUMNS = ("@message", "message", "cwl__message")
 
@@ -64,7 +64,7 @@ class ParquetReader:
         table = pa.Table.from_batches([batch for _, _, batch in held])
         try:
             entries = self._entries(table, places)
-        except (duckdb.Error, pa.ArrowException) as error:
+        except (duckdb.DataError, duckdb.ProgrammingError, duckdb.NotSupportedError, pa.ArrowInvalid) as error:
             for file, _, _ in held:
                 self._ledger.accounts[file].damaged(f"its columns cannot be read: {str(error).splitlines()[0]}")
             return

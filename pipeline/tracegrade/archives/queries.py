@@ -8,6 +8,7 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 
+from tracegrade.store.database import ArrowRows
 from tracegrade.store.resources import open_duckdb
 from tracegrade.store.schema import read_sql
 
@@ -24,10 +25,10 @@ class Queries:
         return connection
 
     def run(self, name: str, entries: pl.DataFrame) -> pl.DataFrame:
-        return self.select(read_sql(f"unwrap/{name}"), entries.to_arrow(compat_level=pl.CompatLevel.newest()))
+        return self.select(read_sql(f"unwrap/{name}"), entries)
 
-    def select(self, query: str, entries: pa.Table) -> pl.DataFrame:
-        self._connection.register("entries", entries)
+    def select(self, query: str, entries: pl.DataFrame | pa.Table) -> pl.DataFrame:
+        self._connection.register("entries", ArrowRows(entries))
         return pl.DataFrame(self._connection.sql(query).to_arrow_table())
 
     def close(self) -> None:

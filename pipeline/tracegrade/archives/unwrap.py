@@ -22,7 +22,7 @@ from tracegrade.archives.streams import Chunks, Inflater, peek, stored_chunks
 from tracegrade.archives.wrappers import Wrappers
 
 _FRAME_BYTES = 32 * MIB
-_ENTRY_BYTES = 4 * MIB
+_ENTRY_BYTES = 14 * MIB
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 # A list of objects, or an object whose first line leaves it open.
 _DOCUMENT = re.compile(_START + rb'(?:\[\s*(?:\[\s*)?\{\s*"|\{[^\n]*\n(?:[ \t]+[\[{"]|")|\{[^\n]*\[\r?\n)')

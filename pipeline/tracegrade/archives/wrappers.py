@@ -25,8 +25,10 @@ _IS_PLAIN_RECORD = (
     & RECORD.str.contains(r'UnixNano": ?"?[0-9]{19}')
     & ~RECORD.str.contains(r'"body": ?"\{')
     & ~RECORD.str.contains(r'"spans":', literal=True)
-    & ~RECORD.str.contains(r'"attributes": ?[\["]')
+    & RECORD.str.contains(r'"attributes": ?\{')
 )
+# JavaScript writes half a surrogate pair when an attribute limit cuts an emoji. The group is what must stay.
+HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 _INFLATED_BYTES = 4 * MIB
 _PENDING = "\x01"  # See otlp_value in sql/unwrap/macros.sql.
 _MAX_VALUE_DEPTH = MAX_NESTING // 4  # OTLP spends four brackets on each level of a value.
@@ -120,6 +122,10 @@ class Wrappers:
 
     def _salvage(self, broken: pl.DataFrame, layer: int) -> Iterator[pl.DataFrame]:
         """Reject what is not JSON, but keep the whole records of a wrapper that is cut short."""
+        mended = broken.with_columns(RECORD.str.replace_all(HALF_A_PAIR, "$1"))
+        if (is_mended := mended["record"] != broken["record"]).any():
+            yield from self.records(mended.filter(is_mended), layer + 1)
+            broken = broken.filter(~is_mended)
         may_hold_records = broken["record"].str.contains(r"(?s)\[.*\}|\}\s*\{")
         self._ledger.reject(broken.filter(~may_hold_records), CUT_SHORT)
         for file, position, text in broken.filter(may_hold_records).iter_rows():
