@@ -78,6 +78,7 @@ class Budget:
         self._changed = threading.Condition()
         self._calls = self._in_flight = self._admitted = 0
         self._spent = self._reserved = 0.0
+        self._by_thread: dict[int, Tokens] = {}
 
     def admit(self, calls: int) -> None:
         """Refuse to begin a session that the cap on calls would cut short."""
@@ -108,11 +109,17 @@ class Budget:
             account.calls += counts
             account.capped_usd += charge
             account.tokens += used or Tokens()
+            if used and used != Tokens():
+                self._by_thread[threading.get_ident()] = self._by_thread.get(threading.get_ident(), Tokens()) + used
             self._calls -= not counts
             self._in_flight -= 1
             self._spent += charge
             self._reserved = self._reserved - reserved if self._in_flight else 0
             self._changed.notify_all()
+
+    def take_thread_tokens(self) -> Tokens | None:
+        """What this thread's calls have used since it last asked."""
+        return self._by_thread.pop(threading.get_ident(), None)
 
 
 def _price_name(judge: str) -> str:

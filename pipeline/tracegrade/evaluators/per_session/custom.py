@@ -22,11 +22,6 @@ from tracegrade.settings.judge import CustomEvaluator
 from tracegrade.store import literal, read_sql
 
 _NAME = re.compile(r"[A-Za-z][\w-]{0,63}", re.ASCII)
-_TARGET_COLUMNS = {
-    "session": "session_id",
-    "trace": "session_id, trace_id",
-    "tool_call": "session_id, trace_id, span_id",
-}
 _METHODS: dict[str, Method] = {"function": "function", "handler": "handler", "lambda_arn": "lambda"}
 
 
@@ -56,7 +51,11 @@ def define(name: str, table: CustomEvaluator, settings: Settings) -> list[Evalua
     if table.instructions is not None:
         return [_judge(name, table, judge, inference)]
     if table.sql is not None:
-        return [_query(name, table, table.sql)]
+        return [
+            SqlEvaluator(
+                **_common(name, table, _level(name, table), "A SQL query.", table.sql.split()), query=table.sql
+            )
+        ]
     if table.regex or table.keywords:
         return [_search(name, table)]
     return [_code(name, table)]
@@ -159,16 +158,6 @@ def _code(name: str, table: CustomEvaluator) -> SessionEvaluator:
     logic = source if table.lambda_arn else code_behind(source)
     common = _common(name, table, level, "A Python function." if table.function else "A Lambda evaluator.", logic)
     return SessionEvaluator(**common, method=_METHODS[table.kind], source=source, definition=table)
-
-
-def _query(name: str, table: CustomEvaluator, sql: str) -> SqlEvaluator:
-    level, sql = _level(name, table), sql.strip().rstrip(";")
-    query = (
-        f"with given as (select *, [{_TARGET_COLUMNS[level]}] as target from (\n{sql}\n)),\n"
-        f"bounds as (select {literal(table.low)}::double as low, {literal(table.high)}::double as high)\n"
-        f"select * from (\n{read_sql('judges/own_query')})"
-    )
-    return SqlEvaluator(**_common(name, table, level, "A SQL query.", sql.split()), query=query)
 
 
 def _search(name: str, table: CustomEvaluator) -> SqlEvaluator:

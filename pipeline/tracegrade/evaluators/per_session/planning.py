@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 
+from tracegrade.evaluators.per_session.budget import Tokens
 from tracegrade.evaluators.per_session.reading import read_sample
 from tracegrade.evaluators.per_session.score import Score
 from tracegrade.evaluators.per_session.scorers.base import Request, Scorer
@@ -19,6 +20,7 @@ class Item:
     target: Target
     request: Request | None
     score: Score | None
+    tokens: Tokens | None = None
 
 
 def plan_sample(

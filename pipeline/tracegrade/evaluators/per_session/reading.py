@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -26,6 +26,17 @@ def draw_sample(db: Database, sample: str | None) -> int:
     )
     db.execute(read_sql("judges/sampled_sessions"))
     return int(db.value("select count(*) from sampled_sessions"))
+
+
+def read_sessions(db: Database, session_ids: Sequence[str]) -> Iterator[Session]:
+    """These sessions, in this order."""
+    db.set_variables(ids=list(session_ids))
+    db.execute(
+        "create or replace temp table sampled_sessions as select session_id, turn_count as target_count, "
+        "list_position(getvariable('ids'), session_id) as place from sessions where place is not null"
+    )
+    for batch in read_sample(db, with_records=False):
+        yield from batch
 
 
 def read_sample(db: Database, *, with_records: bool) -> Generator[list[Session], None, None]:

@@ -37,8 +37,9 @@ def run_evaluators(
     *,
     verdicts: Path | None = None,
     only: Callable[[Target], bool] = lambda target: True,
+    on_scored: Callable[[Item], None] = lambda item: None,
 ) -> None:
-    """`verdicts` is the cache's folder, if not that of the draft's store. `only` narrows the targets."""
+    """The keyword arguments serve scoring on demand: the cache's folder, which targets, and a listener."""
     panel = Panel(evaluators, settings)
     cache = VerdictCache(verdicts or draft.store.root / "verdicts", draft.db) if panel.budget.accounts else None
     outcome = Outcome(sampled=draw_sample(draft.db, settings.judge.sample))
@@ -47,7 +48,7 @@ def run_evaluators(
         ThreadPoolExecutor(settings.judge.concurrency, thread_name_prefix="judge") as pool,
     ):
         try:
-            _Scoring(draft.db, panel, cache, pool, outcome, advance).run(only)
+            _Scoring(draft.db, panel, cache, pool, outcome, advance, on_scored).run(only)
         except BaseException:
             # Calls in flight are paid for, so they may finish and be cached. No other starts.
             panel.stop.because(TracegradeError("the run was stopped"))
@@ -80,9 +81,10 @@ class _Scoring:
         pool: ThreadPoolExecutor,
         outcome: Outcome,
         advance: Callable[[float], None],
+        on_scored: Callable[[Item], None],
     ) -> None:
         self._db, self._panel, self._cache, self._pool = db, panel, cache, pool
-        self._outcome, self._advance = outcome, advance
+        self._outcome, self._advance, self._on_scored = outcome, advance, on_scored
         self._cap: str | None = None  # Once set, no judge begins another session.
         self._asked: dict[str, Future[Score]] = {}
         self._started: deque[_Started] = deque()
@@ -110,7 +112,7 @@ class _Scoring:
         self._place += 1
         calls = group_calls(items, self._asked.__contains__)
         try:
-            self._panel.budget.admit(sum(bool(call[0].scorer.evaluator.judge) for call in calls))
+            self._panel.budget.admit(sum(1 for call in calls if call[0].scorer.evaluator.judge))
         except CapReached as cap:
             self._cap = self._cap or str(cap)
         if cap_met := self._cap:
@@ -169,6 +171,8 @@ class _Scoring:
             scores = scorer.score(requests, will_recur=will_recur)
         except NoVerdict as error:
             scores = [Score.error(str(error))] * len(requests)
+        tokens = self._panel.budget.take_thread_tokens()
+        call[0].tokens = tokens if len(call) == 1 else None
         scores = [checked(score, scorer.evaluator) for score in scores]
         for request, score in zip(requests, scores, strict=True):
             if self._cache and request.key and score.status == "scored":
@@ -189,6 +193,7 @@ class _Scoring:
         for item, _ in session.items:
             if item.score and not (outcome.cap and item.scorer.evaluator.judge):
                 self._record(item, item.score, was_asked=id(item) in session.asked)
+                self._on_scored(item)
         if len(self._rows) >= ROWS_AN_INSERT:
             self._db.insert("scores", self._rows)
             self._rows = []

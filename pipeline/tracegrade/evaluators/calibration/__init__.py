@@ -1,0 +1,1 @@
+"""Checking an evaluator's scores against labels that people gave."""
