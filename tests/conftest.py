@@ -18,7 +18,7 @@ os.environ.update(
     DO_NOT_TRACK="1",
     COLUMNS="200",
 )
-for name in ("TRACEGRADE_STORE", "AWS_PROFILE", "AWS_SESSION_TOKEN"):
+for name in ("TRACEGRADE_STORE", "TRACEGRADE_TRACEBACK", "FORCE_COLOR", "AWS_PROFILE", "AWS_SESSION_TOKEN"):
     os.environ.pop(name, None)
 
 
@@ -26,3 +26,24 @@ for name in ("TRACEGRADE_STORE", "AWS_PROFILE", "AWS_SESSION_TOKEN"):
 def empty_working_folder(tmp_path, monkeypatch):
     """The default store and reports land in the test's own folder."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Call the command line in this process: `command("sql", "select 1").stdout`."""
+    from typer.testing import CliRunner
+
+    from tracegrade.cli.main import app
+
+    return lambda *words, input=None: CliRunner().invoke(app, list(map(str, words)), input, catch_exceptions=False)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if a test is skipped, as for a missing tool")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\n--no-skips: a skipped test is a failure", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

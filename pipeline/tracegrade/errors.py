@@ -1,5 +1,7 @@
 """Errors that users see. Each message names the cause and the fix, and each class has its exit code."""
 
+import shlex
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -36,6 +38,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise UsageError(
-            f"{error.name} is not installed. In tracegrade's checkout, run: pip install '.[{extra}]'"
-        ) from error
+        # With this very Python, pip finds tracegrade installed, and fetches only what the extra adds.
+        command = f"{shlex.quote(sys.executable)} -m pip install 'tracegrade[{extra}]'"
+        raise UsageError(f"{error.name} is not installed. Add it with: {command}") from error

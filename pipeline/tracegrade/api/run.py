@@ -54,12 +54,15 @@ def run(
     with store.drafting(wanted_name, replace=replace and name is not None, numbered=name is None) as draft:
         manifest = draft.manifest
         manifest.series = series
-        manifest.report_folder = str((settings.report.folder / manifest.name).absolute()) if report else None
+        if report:
+            manifest.report_folder = os.path.relpath(
+                settings.report.folder.resolve() / manifest.name, store.root.resolve()
+            )
         load_into(draft, stored or names, settings, progress)
         faults_of_input = len(manifest.incomplete_reasons)
         score_run(draft, plan, progress)
         minimums = check_minimums(draft.db, settings)
-        comparison = baseline and compare.compare_draft(draft, baseline, settings)
+        comparison = compare.compare_draft(draft, baseline, settings) if baseline else None
         session_count = draft.db.value("select count(*) from sessions")
         made = draft.commit()
 

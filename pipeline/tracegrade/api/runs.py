@@ -81,7 +81,11 @@ def _made(run: Run) -> datetime:
 
 def _report_folders(stored: Sequence[Run], gone: Sequence[str]) -> set[Path]:
     """The runs' own reports, and beside them the comparisons that they are a side of, which quote them too."""
-    folders = [(run.name, Path(run.manifest.report_folder)) for run in stored if run.manifest.report_folder]
+    folders = [
+        (run.name, (run.store.root / run.manifest.report_folder).resolve())
+        for run in stored
+        if run.manifest.report_folder
+    ]
     found = {folder for name, folder in folders if name in gone}
     for parent in {folder.parent for folder in found}:
         for name in map(glob.escape, gone):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Unpack
 
+from tracegrade.api.sql import frame
 from tracegrade.api.stores import StoreOptions, open_store
 from tracegrade.errors import UsageError
 from tracegrade.store import Run, literal, read_sql
@@ -30,8 +31,7 @@ class StoredSession:
         return f"from {table} where session_id = {literal(self.session_id)} order by {_ORDERS[table]}"
 
     def _frame(self, table: str) -> "pl.DataFrame":
-        with self.run.connect() as db:
-            return db.frame(self.query(table))
+        return frame(self.run.store, [self.run], self.query(table))
 
     @property
     def session(self) -> "pl.DataFrame":

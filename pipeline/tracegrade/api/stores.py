@@ -1,13 +1,13 @@
 """Finding the store, for functions that need no other settings."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack, cast
 
 from tracegrade.places import DEFAULT_STORE, SETTINGS_FILE, named_store
 from tracegrade.store import Store
 
 if TYPE_CHECKING:
-    from tracegrade.settings import Settings
+    from tracegrade.settings import Options, Settings
 
 
 class StoreOptions(TypedDict, total=False):
@@ -21,5 +21,5 @@ def open_store(**options: Unpack[StoreOptions]) -> Store:
         return Store(named_store(options.get("store")) or DEFAULT_STORE)
     from tracegrade.settings import load_settings  # Pydantic takes as long to import as a small query does to run.
 
-    settings = load_settings({**options})
+    settings = load_settings(cast("Options", options))
     return Store(settings.store, settings.load.memory)

@@ -21,7 +21,7 @@ class Manifest:
     incomplete_reasons: list[str] = field(default_factory=list)
     against: str | None = None
     verdict: str | None = None
-    report_folder: str | None = None
+    report_folder: str | None = None  # From the store, so that a project can be moved or copied with both.
     # What the run shares with others, and so what `prune` must keep: names under staged/, built/ and verdicts/.
     batches: list[str] = field(default_factory=list)
     slices: list[str] = field(default_factory=list)

@@ -1,0 +1,51 @@
+from importlib import import_module
+
+import polars as pl
+import pytest
+
+import tracegrade
+from support.telemetry import Session, Tool, Turn, write_archive
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("api")
+    turns = [Turn("One", tools=[Tool("lookup", {"id": 1})]), Turn("Two")]
+    archive = write_archive(folder / "export", [Session(turns, id="s-1"), Session(id="s-10")])
+    return tracegrade.run(archive, store=folder / "store", report=False)
+
+
+def test_tables_are_frames(result):
+    assert (result.exit_code, result.session_count, result.report_folder) == (0, 2, None)
+    assert result.sessions.sort("session_id")["trajectory"].to_list() == [["lookup"], []]
+    assert result.tool_calls["arguments"].str.json_path_match("$.id").to_list() == ["1"]
+    with pytest.raises(AttributeError, match="Did you mean 'turns'"):
+        _ = result.turn
+
+
+def test_sql_gives_frames_and_usage_errors(result):
+    store = result.run.store.root
+    total = tracegrade.sql("select sum(input_tokens) as tokens from turns", run=result.name, store=store)
+    assert total.select(pl.col("tokens") / 3).item() == pytest.approx(400 / 3)
+    assert total["tokens"].dtype.is_integer()
+    with pytest.raises(tracegrade.UsageError, match="nope"):
+        result.sql("select nope from turns")
+
+
+def test_show_prefers_the_whole_id(result):
+    session = tracegrade.show("s-1", store=result.run.store.root)
+    assert session.turns["user_prompt"].to_list() == ["One", "Two"]
+    assert [len(frame) for frame in (session.session, session.tool_calls, session.model_calls)] == [1, 1, 3]
+    assert session.scores["session_id"].unique().to_list() == ["s-1"]
+
+
+@pytest.mark.parametrize("sources", [[], [["a", "b"]]])
+def test_sources_are_checked(sources):
+    with pytest.raises(tracegrade.UsageError, match="source"):
+        tracegrade.run(*sources)
+
+
+def test_every_export_is_callable_even_where_a_subpackage_has_its_name():
+    for name in ("tracegrade.compare", "tracegrade.sql"):
+        import_module(name)
+    assert [name for name in tracegrade.__all__ if not callable(getattr(tracegrade, name))] == []
