@@ -9,12 +9,28 @@ with scored as (
     where evaluators.kind != 'metric' and gap > 0
 ),
 
+-- On a scale with no ends, the run's own lowest and highest scores stand in for them.
+open_scored as (
+    select
+        session_scores.session_id,
+        shortfall(
+            session_scores.value,
+            min(session_scores.value) over per_evaluator,
+            max(session_scores.value) over per_evaluator,
+            evaluators.lower_is_better
+        ) as gap
+    from session_scores
+    inner join evaluators on session_scores.evaluator = evaluators.evaluator
+    where evaluators.kind != 'metric' and (evaluators.low is null or evaluators.high is null)
+    window per_evaluator as (partition by session_scores.evaluator)
+),
+
 gaps as (
     select
         session_id,
         round(sum(gap) filter (where gates), 6) as gating_gap,
         round(sum(gap), 6) as whole_gap
-    from scored
+    from (select * from scored union all by name select * from open_scored) as every_score
     group by session_id
 )
 

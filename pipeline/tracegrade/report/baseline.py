@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tracegrade.compare import score_history, write_baseline_file
+from tracegrade.compare.result import ScoreHistory
+from tracegrade.compare.scale import scale_of
 from tracegrade.report.folders import replacing, write_file
 from tracegrade.report.headline import headline
 from tracegrade.report.rendering import render_markdown, render_page
@@ -34,8 +36,8 @@ def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["Mini
 
     (totals,) = rows("totals")
     summary = rows("scores")
-    scores = [row for row in summary if row["kind"] != "metric"]
-    kinds = {row["kind"] for row in scores}
+    scores = [row for row in summary if row["kind"] != "metric" and row["coverage"] is not None]
+    kinds = {row["kind"] for row in summary}
     findings, history = rows("findings"), score_history(run.store, run)
     db.set_variables(transcripts=settings.report.transcripts)
     worst = rows("worst_sessions")
@@ -56,17 +58,25 @@ def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["Mini
         "totals": totals,
         "minimums": sorted(minimums, key=lambda minimum: ("missed", "no_verdict", "met").index(minimum.status)),
         "scores": scores,
+        "idle": [row["evaluator"] for row in summary if row["kind"] != "metric" and row["coverage"] is None],
         "metrics": [row for row in summary if row["kind"] == "metric"],
         "labels": {row["evaluator"]: row for row in rows("labels")} if kinds & {"judge", "imported"} else {},
         "service_scores": rows("service_scores") if totals["services"] > 1 else [],
         "reliability": rows("reliability") if totals["scenarios"] else [],
-        "history": sorted(history, key=lambda score: (score.drift is None, not score.gates)),
+        "history": sorted(history, key=_liveliest_first),
         "tools": rows("tools") if totals["tool_calls"] else [],
         "usage": {row["measure"]: row for row in rows("usage")},
-        "judging": db.rows("select * from judge_usage order by evaluator") if "judge" in kinds else [],
+        "judging": db.rows("select * from judge_usage order by evaluator")
+        if any(row["judge"] for row in summary)
+        else [],
         "containers": rows("containers"),
         "findings": findings,
         "content": settings.report.content,
         "falling_short": falling_short,
         "transcripts": list(read_transcripts(db, shown, content=settings.report.content).values()),
     }
+
+
+def _liveliest_first(score: ScoreHistory) -> tuple[bool, bool, float]:
+    means = [point.mean for point in score.points]
+    return score.drift is None, not score.gates, (min(means) - max(means)) / scale_of(score.low, score.high, means[0])

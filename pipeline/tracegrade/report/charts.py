@@ -15,6 +15,7 @@ MEASURES: dict[str, tuple[str, Callable[[float | None], str]]] = {
     "tokens": ("Tokens", format_number),
     "cost_usd": ("Agent cost", format_cost),
 }
+_AXIS_UNITS = {"Check.Latency": "{} ms", "Check.Cost": "${}"}
 
 
 def score(row: dict[str, Any]) -> Chart | None:
@@ -76,10 +77,11 @@ def histogram(usage: dict[str, Any]) -> Chart:
 def series(history: ScoreHistory, points: list[ScorePoint]) -> Chart:
     return {
         "kind": "series",
-        "runs": [shorten(name(point.run), 24) for point in points],
+        "runs": [shorten(name(point.run), 20) for point in points],
         "means": [point.mean for point in points],
         "lows": [point.ci_low for point in points],
         "highs": [point.ci_high for point in points],
         "shown": [format_value(history.evaluator, point.mean) for point in points],
+        "unit": _AXIS_UNITS.get(history.evaluator, "{}"),
         "regressed": [point.verdict == "regressed" for point in points],
     }

@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Headline:
-    tone: str  # A verdict, or "neutral" where nothing was asked of the run.
+    tone: str  # A verdict; "neutral" or "warning" where nothing was asked of the run.
     title: str
     lines: list[str]
 
@@ -38,19 +38,31 @@ def headline(
         return Headline("no_verdict", "No sessions found", alarms or [finding["summary"] for finding in findings])
     lines = [minimum.reason for minimum in minimums if minimum.status != "met"]
     if manifest.verdict:
-        lines.append(f"Verdict against {name(manifest.against)}: {manifest.verdict.replace('_', ' ')}.")
+        verdict = manifest.verdict.replace("_", " ")
+        lines.append(f"Against {name(manifest.against)}: {verdict}. The regression report says why.")
     if not manifest.complete:
         lines.append(f"The figures cover only part of the run. {as_sentence(manifest.incomplete_reasons[0])}")
-    lines += [score.drift.description for score in history if score.drift]
-    lines += _about_scores(scores, sessions, falling_short, min_coverage)
+    lines += [
+        f"{name(score.service)}: {score.drift.description}" if score.service else score.drift.description
+        for score in history
+        if score.drift
+    ]
+    thin = [score for score in scores if score["gates"] and score["coverage"] < min_coverage]
+    lines += [
+        f"{name(score['evaluator'])} could be scored on {format_percent(score['coverage'])} of its targets."
+        for score in thin
+    ]
     if alarms:
         lines.append(f"{plural(findings[0]['alarming'], 'finding')} may affect the figures. First: {alarms[0]}")
-    return Headline(*_outcome(manifest, minimums, sessions, scores), lines)
+    lines += _about_scores(scores, sessions, falling_short)
+    if outcome := _outcome(manifest, minimums, scores):
+        return Headline(*outcome, lines)
+    if thin:
+        return Headline("warning", f"{plural(sessions, 'session')}, only partly scored", lines)
+    return Headline("neutral", f"{plural(sessions, 'session')} scored", lines)
 
 
-def _outcome(
-    manifest: Manifest, minimums: Sequence["MinimumResult"], sessions: int, scores: Sequence[Row]
-) -> tuple[str, str]:
+def _outcome(manifest: Manifest, minimums: Sequence["MinimumResult"], scores: Sequence[Row]) -> tuple[str, str] | None:
     statuses = {minimum.status for minimum in minimums}
     if "missed" in statuses:
         return "regressed", "A minimum is missed"
@@ -64,10 +76,10 @@ def _outcome(
         return "no_verdict", "No verdict"
     if manifest.verdict:
         return manifest.verdict, manifest.verdict.capitalize()
-    return ("passed", "Every minimum is met") if statuses else ("neutral", f"{plural(sessions, 'session')} evaluated")
+    return ("passed", "Every minimum is met") if statuses else None
 
 
-def _about_scores(scores: Sequence[Row], sessions: int, falling_short: int, min_coverage: float) -> list[str]:
+def _about_scores(scores: Sequence[Row], sessions: int, falling_short: int) -> list[str]:
     gating = [score for score in scores if score["gates"]]
     lines = []
     if falling_short:
@@ -80,8 +92,4 @@ def _about_scores(scores: Sequence[Row], sessions: int, falling_short: int, min_
         lines.append("No session fell short on a gating score.")
     if {score["kind"] for score in scores if score["scored"]} == {"check"}:
         lines.append("Only checks were run. They do not say whether an answer is right: add references or a judge.")
-    return lines + [
-        f"{name(score['evaluator'])} was scored on only {format_percent(score['coverage'])} of its targets."
-        for score in gating
-        if score["coverage"] is not None and score["coverage"] < min_coverage
-    ]
+    return lines

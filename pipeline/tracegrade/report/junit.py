@@ -21,7 +21,7 @@ def junit_xml(comparison: Comparison, findings: Mapping[str, Sequence[Mapping[st
         case = SubElement(suite, "testcase", classname=group, name=subject, time="0")
         if verdict != "passed":
             tag = _outcome(verdict, comparison)
-            SubElement(case, tag, message=shareable(reason), **({} if tag == "skipped" else {"type": verdict}))
+            SubElement(case, tag, {} if tag == "skipped" else {"type": verdict}, message=shareable(reason))
             case[0].text = shareable("\n".join([reason, *details]))
 
     causes = [f"Possible cause: {cause.description}" for cause in comparison.causes]

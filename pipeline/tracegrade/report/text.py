@@ -7,11 +7,11 @@ MASK = "[masked]"
 UNKNOWN = "unknown"
 
 # Patterns are strings, so that `re` compiles each on first use and importing this module costs nothing.
-_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\\u[0-9a-f]{4}))"
 _PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?)(?:-----END [A-Z ]{1,50}-----|\Z)"
+_AWS_KEY_ID = r"A(?:KIA|SIA|BIA|CCA)[A-Z0-9]{16,}"
 _BY_SHAPE = "|".join(
     [
-        r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16,}",  # AWS access key ids
         r"(?:ABSK|bedrock-api-key-|IQoJb3JpZ2lu|FwoGZXIvYXdz)[\w+/=]{20,}",  # Bedrock API keys, AWS session tokens
         r"sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}",  # OpenAI, Anthropic, Langfuse; Stripe
         r"(?:gh[pousr]|github_pat|hf|gsk|npm|lsv2_[a-z]{2})_(?=[a-z_]{0,99}[A-Z\d])\w{30,}",
@@ -40,6 +40,7 @@ def mask_credentials(text: str) -> str:
     """Replace keys, tokens and passwords with a marker. Mask before cutting: half a key is no longer recognised."""
     text = re.sub(_PRIVATE_KEY, MASK, text)
     text = re.sub(f"{_WORD_START}(?:{_BY_SHAPE})", MASK, text, flags=re.ASCII)
+    text = re.sub(_AWS_KEY_ID, MASK, text)
     text = re.sub(_AFTER_A_SCHEME, rf"\1{MASK}", text)
     text = re.sub(_IN_A_URL, rf"\1{MASK}", text)
     return re.sub(_AFTER_A_NAME, rf"\1\2{MASK}", text)
@@ -69,9 +70,9 @@ def format_count(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:,.0f}"
 
 
-def plural(count: int, noun: str) -> str:
+def plural(count: int | None, noun: str) -> str:
     """A count with its regular noun: `1 session`, `1,200 sessions`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{format_count(count)} {noun}{'' if count == 1 else 's'}"
 
 
 def format_number(value: float | None) -> str:

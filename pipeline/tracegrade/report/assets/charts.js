@@ -76,8 +76,14 @@
             tooltip: { filter: (point) => point.datasetIndex === 0, callbacks: { label: (point) => chart.shown[point.dataIndex] } },
           },
           scales: {
-            x: { grid: { display: false }, ticks: { maxRotation: 0, maxTicksLimit: 3, align: "inner" } },
-            y: { border: { display: false }, ticks: { maxTicksLimit: 4 } },
+            x: {
+              grid: { display: false },
+              ticks: { maxRotation: 0, autoSkip: false, align: "inner", callback: (run) => (run % (chart.runs.length - 1) ? null : chart.runs[run]) },
+            },
+            y: {
+              border: { display: false },
+              ticks: { maxTicksLimit: 4, callback: (value) => chart.unit.replace("{}", value.toLocaleString("en", { maximumSignificantDigits: 6 })) },
+            },
           },
         },
       };
