@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
@@ -106,8 +105,7 @@ def _previous(store: Store, series: str | None) -> Run:
     """A run that failed its own comparison, by regressing or by giving no verdict, must not become the standard."""
     for run in reversed(store.runs()):
         manifest = run.manifest
-        has_failed = manifest.verdict == "regressed" or (manifest.verdict == "no_verdict" and manifest.against)
-        if manifest.series == series and manifest.complete and not has_failed:
+        if manifest.series == series and manifest.complete and manifest.verdict not in ("regressed", "no_verdict"):
             with run.connect() as db:
                 if db.value("select count(*) from sessions"):
                     return run
@@ -159,10 +157,8 @@ def _stored(run: Run, settings: Settings) -> Loaded:
 def _load(source: str, settings: Settings, archives: int, progress: Progress) -> Loaded:
     """The caps on judging hold for the whole command, so the archives share them."""
     cost, calls = settings.judge.max_cost, settings.judge.max_calls
-    stamped = default_name([source])
     made = make_run(
         source,
-        name=f"{stamped}-{secrets.randbelow(10**6)}",
         series=ARCHIVE_SERIES,
         report=False,
         progress=progress,
@@ -171,7 +167,7 @@ def _load(source: str, settings: Settings, archives: int, progress: Progress) ->
         max_calls=calls and max(1, calls // archives),
     ).run
     progress.note(f"Stored {source} as the run {made.name}")
-    return Loaded(replace(_stored(made, settings).snapshot, name=stamped.rsplit("-", 2)[0]), made)
+    return Loaded(replace(_stored(made, settings).snapshot, name=default_name([source]).rsplit("-", 2)[0]), made)
 
 
 def _label(text: str) -> str:

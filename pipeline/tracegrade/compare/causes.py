@@ -101,11 +101,12 @@ def _shift(feature: Feature, whole: Design) -> _Shift | None:
 
 
 def _explains(tool: _Shift, agent_wide: _Shift) -> bool:
-    """One tool accounts for at least half of what moved in the agent as a whole."""
+    """One tool accounts for much of what moved in the agent as a whole."""
     if tool.feature.kind != _EXPLAINED_BY.get(agent_wide.feature.kind):
         return False
-    moved = -tool.change if tool.feature.kind == "tool_used" else tool.change
-    return moved * np.sign(agent_wide.change) >= abs(agent_wide.change) / 2  # type: ignore[no-any-return]
+    # An agent that stops calling tools at all uses each of them less, so one tool must account for most of that.
+    moved, share = (-tool.change, 0.75) if tool.feature.kind == "tool_used" else (tool.change, 0.5)
+    return moved * agent_wide.change >= share * agent_wide.change**2
 
 
 def _cause(shift: _Shift, p_value: float, matched: Matched, scores: Sequence[Tested], ids: Texts) -> Cause:
@@ -137,7 +138,7 @@ def _cause(shift: _Shift, p_value: float, matched: Matched, scores: Sequence[Tes
 
 def _share(rate: float) -> str:
     """Only none is 0%, and only all is 100%."""
-    return f"{rate:.0%}" if rate in (0, 1) or 0.05 <= rate <= 0.95 else f"{min(max(rate, 0.0001), 0.9999) * 100:.4g}%"
+    return f"{rate:.0%}" if rate in (0, 1) or 0.05 <= rate <= 0.95 else f"{min(max(rate, 0.001), 0.999):.1%}"
 
 
 def _replaced(feature: Feature, design: Design) -> str | None:

@@ -1,6 +1,7 @@
 """The paired test: deal each scenario's sessions to the two sides at random, and see how unusual the real deal is."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
@@ -24,21 +25,40 @@ def shuffled_p_values(scores: Floats, can_collapse: Flags, design: Design, famil
     """
     shuffles = max(FEWEST_SHUFFLES, 200 * scores.shape[1] * families - 1)
     weights = _drop_weights(scores, design)
-    real = np.stack([design.totals(column)[:, 1] for column in weights.T], axis=1)
-    statistics = np.zeros((2, scores.shape[1], shuffles + 1))
-    statistics[:, :, 0] = real.sum(axis=0), np.maximum(real - COLLAPSE, 0).sum(axis=0)
+    real = _statistics(np.stack([design.totals(column)[:, 1] for column in weights.T], axis=1)[:, :, None])
+    varying = design.totals(np.abs(weights).max(axis=1) > _TIE).any(axis=1)
+    if design.where(varying[design.groups]).smallest_p * shuffles >= 1:
+        # One broken scenario of three trials has a p of exactly 0.05, which draws would put on either side by luck.
+        dealt = _every_deal(weights, design, varying)
+    else:
+        rng = np.random.default_rng(_SEED)
+        drawn = np.zeros((*real.shape[:2], shuffles))
+        for rows in _blocks(design, varying, shuffles, scores.shape[1]):
+            drawn += _statistics(_shuffled_drops(weights[rows], design.is_candidate[rows].sum(axis=1), shuffles, rng))
+        dealt = np.concatenate([real, drawn], axis=2)
 
-    rng = np.random.default_rng(_SEED)
-    for rows in _blocks(design, np.abs(weights).max(axis=1) > _TIE, shuffles, scores.shape[1]):
-        drops = _shuffled_drops(weights[rows], design.is_candidate[rows].sum(axis=1), shuffles, rng)
-        statistics[0, :, 1:] += drops.sum(axis=0)
-        statistics[1, :, 1:] += np.maximum(drops, COLLAPSE, out=drops).sum(axis=0) - COLLAPSE * len(rows)
+    statistics = np.concatenate([real, dealt], axis=2)
     statistics[1, ~can_collapse] = 0
-
-    at_least = np.array([_count_at_least(row) for row in statistics.reshape(-1, shuffles + 1)])
-    smallest = at_least.min(axis=0)
+    at_least = np.array([_count_at_least(row, row[1:]) for row in statistics.reshape(-1, statistics.shape[2])])
+    smallest = at_least[:, 1:].min(axis=0)
     own = at_least[:, 0].reshape(2, -1).min(axis=0)
     return np.asarray((smallest <= own[:, None]).mean(axis=1))
+
+
+def _statistics(drops: Floats) -> Floats:
+    """From scenario by column by deal, to statistic by column by deal."""
+    return np.stack([drops.sum(axis=0), np.maximum(drops, COLLAPSE).sum(axis=0) - COLLAPSE * len(drops)])
+
+
+def _every_deal(weights: Floats, design: Design, varying: Flags) -> Floats:
+    found = np.zeros((2, weights.shape[1], 1))
+    for group in np.flatnonzero(varying):
+        own, (baselines, candidates) = weights[design.groups == group], design.counts[group].astype(int)
+        # A scenario's weights sum to nothing, so dealing the smaller side is enough.
+        deals = np.array(list(combinations(range(len(own)), min(baselines, candidates))))
+        drops = own[deals].sum(axis=1).T * (1 if candidates <= baselines else -1)
+        found = (found[..., None] + _statistics(drops[None])[:, :, None]).reshape(*found.shape[:2], -1)
+    return found
 
 
 def _drop_weights(scores: Floats, design: Design) -> Floats:
@@ -52,12 +72,11 @@ def _drop_weights(scores: Floats, design: Design) -> Floats:
     return np.asarray(-centred * (1 / np.maximum(design.counts, 1)).sum(axis=1)[design.groups, None])
 
 
-def _blocks(design: Design, differs: Flags, shuffles: int, columns: int) -> Iterator[Places]:
+def _blocks(design: Design, varying: Flags, shuffles: int, columns: int) -> Iterator[Places]:
     """The scenarios whose sessions differ, some of one size at a time: a row of sessions for each."""
     order = np.argsort(design.groups, kind="stable")
     sizes = design.counts.sum(axis=1).astype(np.intp)
     starts = np.cumsum(sizes) - sizes
-    varying = design.totals(differs).any(axis=1)
     for size in np.unique(sizes[varying]):
         rows = order[starts[varying & (sizes == size), None] + np.arange(size)]
         step = max(1, _BLOCK // (shuffles * max(columns, min(size, _RUN))))
@@ -80,5 +99,5 @@ def _shuffled_drops(weights: Floats, candidates: Places, shuffles: int, rng: np.
     return np.asarray(drops)
 
 
-def _count_at_least(values: Floats) -> Places:
-    return np.asarray(len(values) - np.searchsorted(np.sort(values), values - _TIE))
+def _count_at_least(values: Floats, among: Floats) -> Places:
+    return np.asarray(len(among) - np.searchsorted(np.sort(among), values - _TIE))

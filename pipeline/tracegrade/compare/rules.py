@@ -24,7 +24,7 @@ _VERDICTS: dict[str, Verdict] = {"met": "passed", "missed": "regressed", "no_ver
 
 
 def minimums(candidate: Snapshot, settings: Settings, labelled: bool) -> Iterator[RuleResult]:
-    """The check of `run --min`, on the candidate's summary."""
+    """The check of `run --min`, on the candidate's summary. The mean of part of a run decides nothing."""
     if not settings.scoring.minimums:
         return
     catalog = Catalog(Path(), [(Path(), Manifest(candidate.name, created_at=""))], drafting=True)
@@ -37,7 +37,7 @@ def minimums(candidate: Snapshot, settings: Settings, labelled: bool) -> Iterato
             kind="minimum",
             subject=result.evaluator,
             service=result.service if labelled else None,
-            verdict=_VERDICTS[result.status],
+            verdict="no_verdict" if candidate.incomplete_reasons else _VERDICTS[result.status],
             reason=f"The minimum for {result.evaluator}: {result.reason}.",
             limit=result.minimum,
             value=result.mean,
