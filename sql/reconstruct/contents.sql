@@ -22,8 +22,8 @@ records as (
     inner join wanted on staged_records.record_id = wanted.record_id
 )
 
-select * from record_contents(records);
+select * from record_contents('records');
 
 -- contents: one row per node that has records.
 create temp table contents as
-select * from span_contents(contents_by_record)
+select * from span_contents('contents_by_record')

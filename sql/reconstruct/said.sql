@@ -1,6 +1,6 @@
 -- parts: one row per part of a message that was read.
 create temp table parts as
-select * exclude (session_id, trace_id) from message_parts(contents, contents_by_record);
+select * exclude (session_id, trace_id) from message_parts('contents', 'contents_by_record');
 
 drop table contents_by_record;
 

@@ -34,7 +34,7 @@ with wrapped as (
     inner join nodes on replayed.model_key = nodes.span_key
 )
 
-select * from unwrapped_results(wrapped);
+select * from unwrapped_results('wrapped');
 
 create temp table tool_spans as
 select

@@ -52,11 +52,14 @@ named as (
         r.attributes as a,
         plausible_ns(r.starttimeunixnano) as span_start_ns,
         hex_id(r.traceid, 32) as trace_id,
-        -- An evaluation result of a whole session may name no trace.
-        coalesce(trace_id, 'session:' || r.attributes."session.id", 'none') as trace_or_session,
         hex_id(r.spanid, 16) as span_id,
         hex_id(r.parentspanid, 16) as parent_span_id,
-        coalesce(nullif(r.eventname, ''), r.attributes."event.name") as event_name
+        coalesce(nullif(r.eventname, ''), r.attributes."event.name") as event_name,
+        'gen_ai.evaluation.result' in (r.name, event_name) and r.attributes."gen_ai.evaluation.name" is not null
+            as is_result,
+        -- A result is filed under the session that it names, whatever trace it was written in.
+        coalesce(if(is_result, 'session:' || nullif(r.attributes."session.id", ''), null), trace_id, 'session:')
+            as trace_or_session
     from parsed
 )
 
@@ -68,8 +71,7 @@ select
     hash(record) as digest,
     case
         when r is null then 'broken'
-        when 'gen_ai.evaluation.result' in (r.name, event_name) and a."gen_ai.evaluation.name" is not null
-            then 'result'
+        when is_result then 'result'
         when span_start_ns is not null and trace_id is not null and span_id is not null then 'span'
         when span_start_ns is not null then 'span_without_id'
         when r.schematype = 'ModelInvocationLog' then 'invocation_log'

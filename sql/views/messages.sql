@@ -16,11 +16,11 @@ with model_records as (
 ),
 
 by_record as (
-    select * from record_contents(model_records)
+    select * from record_contents('model_records')
 ),
 
 by_span as (
-    select * from span_contents(by_record)
+    select * from span_contents('by_record')
 ),
 
 -- Some shapes put several results in one message, under the role `user`. Each becomes a tool message of its own.
@@ -41,7 +41,7 @@ each_message as (
         list_sort(list({ 'position': part_index, 'id': call_id, 'name': name, 'arguments': value }) filter (kind = 'call'))
             as calls,
         bool_or(kind is not null) as is_understood
-    from message_parts(by_span, by_record)
+    from message_parts('by_span', 'by_record')
     group by session_id, trace_id, span_key, direction, message_index, if(kind = 'result', part_index, null)
 )
 

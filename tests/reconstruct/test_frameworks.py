@@ -49,7 +49,8 @@ def test_no_scripted_call_is_taken_for_undeclared_or_malformed(db):
 
 
 def test_only_calls_requested_together_share_a_step(db, layout):
-    scripted = [turn for row in ROWS for turn in expected_turns(row, layout)]
+    # A code agent's script makes its calls one after another.
+    scripted = [turn for row in ROWS if "smolagents-code" not in row.name for turn in expected_turns(row, layout)]
     shared = {
         row["trace_id"]
         for row in db.rows("select trace_id from tool_calls group by trace_id, step having count(*) > 1")

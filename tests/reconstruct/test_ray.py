@@ -1,6 +1,5 @@
 """The same steps as Ray tasks, on two nodes of a cluster on loopback."""
 
-import os
 import signal
 import threading
 import time
@@ -18,8 +17,19 @@ SOURCES = [row / "split" for row in ROWS]
 
 
 @pytest.fixture(scope="module")
-def ray():
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Ray's switch for listening on loopback only.
+def environment(tmp_path_factory):
+    # Without this file in its home folder, Ray's head asks cloud metadata services where it is, even with statistics off.
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray's switch for staying on loopback.
+        patch.delenv("RAY_ADDRESS", raising=False)
+        yield
+
+
+@pytest.fixture(scope="module")
+def ray(environment):
     import ray
     from ray.cluster_utils import Cluster
 

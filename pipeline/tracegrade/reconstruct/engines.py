@@ -1,10 +1,11 @@
 """Where the per-batch and per-slice steps run. A step is a function of one task, and leaves its result in the store."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Protocol, TypeVar
 
-from tracegrade.errors import TracegradeError, import_extra
+from tracegrade.errors import TracegradeError, UsageError, import_extra
 from tracegrade.store.resources import usable_cores
 
 Task = TypeVar("Task")
@@ -37,12 +38,20 @@ class LocalEngine:
 
 
 class RayEngine:
-    """Tasks on the cluster that `RAY_ADDRESS` names, or on a new local one. Ray runs a dead worker's task again."""
+    """Tasks on the cluster that `RAY_ADDRESS` names, or the one started here. Ray runs a dead worker's task again."""
 
     def __init__(self) -> None:
         self._ray = import_extra("ray", "ray")
-        if not self._ray.is_initialized():
-            self._ray.init(logging_level="error", log_to_driver=False)
+        try:
+            # Never start a cluster: on one machine threads are faster, and a new head calls cloud metadata services.
+            if not self._ray.is_initialized():
+                self._ray.init(
+                    address=os.environ.get("RAY_ADDRESS", "auto"), logging_level="error", log_to_driver=False
+                )
+        except ConnectionError as error:
+            raise UsageError(
+                "no Ray cluster was found. Set RAY_ADDRESS, run this on one of its nodes, or drop --engine ray."
+            ) from error
 
     @property
     def workers(self) -> int:

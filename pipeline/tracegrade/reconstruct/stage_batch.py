@@ -9,16 +9,15 @@ import orjson
 import polars as pl
 
 from tracegrade.archives import FileAccount
+from tracegrade.archives.model import PLACES_KEPT
 from tracegrade.archives.unwrap import unwrap
+from tracegrade.archives.wrappers import HALF_A_PAIR
 from tracegrade.reconstruct.staging import Batch
 from tracegrade.reconstruct.workspace import hand_in
 from tracegrade.store import Database, literal, read_sql
 from tracegrade.store.database import ArrowRows, scan
 
-PLACES_KEPT = 5
 _NO_RECORDS = pl.DataFrame(schema={"file": pl.Int32, "position": pl.Int64, "record": pl.String})
-# JavaScript writes half a surrogate pair when an attribute limit cuts an emoji. The group is what must stay.
-_HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 
 
 def stage_batch(batch: Batch) -> None:
@@ -68,7 +67,7 @@ def _write_part(chunk: pl.DataFrame, part: int, folder: Path, db: Database) -> N
             mendable = pl.col("record_id").is_in(broken) & record.str.contains(r"\\u[dD][89a-fA-F]")
             if chunk.select(mendable.any()).item():
                 chunk = chunk.with_columns(
-                    pl.when(mendable).then(record.str.replace_all(_HALF_A_PAIR, "$1")).otherwise(record)
+                    pl.when(mendable).then(record.str.replace_all(HALF_A_PAIR, "$1")).otherwise(record)
                 )
                 read_fields(chunk)
         cursor.execute(f"copy (select *, {part} as part from fields) to {literal(folder / f'fields-{part}.parquet')}")

@@ -34,3 +34,7 @@ def rules_version() -> str:
         _digest_of(_PACKAGE, "reconstruct/build_slices.py", "reconstruct/prices.py"),
         _digest_of(SQL_FOLDER, "rules/*.sql", "macros/*.sql", "reconstruct/*.sql"),
     )
+
+
+def code_version() -> str:
+    return digest(staging_version(), rules_version())

@@ -4,11 +4,14 @@ import errno
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
 
+from tracegrade.errors import UsageError
+from tracegrade.reconstruct.versions import code_version
 from tracegrade.store.database import Database, Macros
+from tracegrade.store.files import flush
 from tracegrade.store.resources import open_duckdb
 
 
@@ -17,10 +20,13 @@ class Workplace:
     store: Path
     scratch: Path
     memory: int
+    code: str = field(default_factory=code_version)
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Path, Database]]:
         """A new folder for each try, so that a step can be run again after its worker died."""
+        if self.code != code_version():
+            raise UsageError("a worker has other versions of tracegrade or DuckDB. Install the same on every node.")
         folder = Path(mkdtemp(dir=self.scratch))
         with Database(open_duckdb(folder / "spill", self.memory, threads=1), Macros()) as db:
             yield folder, db
@@ -29,6 +35,7 @@ class Workplace:
 
 def hand_in(finished: Path, destination: Path) -> None:
     """Make a folder appear whole. A name stands for its content, so whoever gets there first wins."""
+    flush(*finished.iterdir(), finished)
     try:
         finished.rename(destination)
     except OSError as error:

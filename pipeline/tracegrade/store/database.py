@@ -149,9 +149,6 @@ class Database:
         rows = self.execute(query, parameters).fetchall()
         return rows[0][0] if rows else None
 
-    def frame(self, query: str, parameters: Parameters = None) -> "pl.DataFrame":
-        return self.execute(query, parameters).pl()
-
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         """Add rows to one of a draft's tables. A key that a row lacks is NULL."""
         columns = {column.name: column.type for column in tables()[table].columns[1:]}
