@@ -90,6 +90,7 @@ records as (
     select
         file,
         position,
+        m.names is not null as is_readable,
         coalesce(not regexp_matches(attributes, '[{,]\s*"\w+\.[\w.]+":|"key":\s*"\w+\.'), false) as lacks_dots,
         unnest(list_prepend(
             {
@@ -132,7 +133,8 @@ records as (
 select
     file,
     position,
-    r.head as record,
+    -- An object that repeats a key has no members.
+    case when is_readable then r.head end as record,
     concat(',"body":' || case
         when regexp_matches(r.body, '(?i)^\{"(string|kvlist|array)Value":') then chr(1) || r.body || chr(1)
         -- A body kept as a map of strings.

@@ -90,10 +90,18 @@ member(name, case
     else '"' || lpad(lower(coalesce(hex(try_cast(encoded as uhugeint)), hex(try_cast(encoded as bigint)))), digits, '0') || '"'
 end);
 
+-- A cast to timestamp_ns drops a time's offset from UTC, and one to timestamptz drops its nanoseconds.
+create macro iso_nanoseconds(text) as
+case
+    when regexp_matches(text, ':\d\d(\.\d+)?[+-]\d\d(:?\d\d)?$')
+        then epoch_us(try_cast(text as timestamptz)) * 1000 + epoch_ns(try_cast(text as timestamp_ns)) % 1000
+    else epoch_ns(try_cast(text as timestamp_ns))
+end;
+
 -- From ISO 8601, or from seconds, milliseconds, microseconds or nanoseconds since 1970: these differ in size.
 create macro nanoseconds(encoded) as
-list_transform([try_cast(text_of(encoded) as decimal(38, 9))], lambda number: case
-    when number is null then epoch_ns(try_cast(text_of(encoded) as timestamp_ns))
+list_transform([try_cast(trim(encoded, '"') as decimal(38, 9))], lambda number: case
+    when number is null then iso_nanoseconds(trim(encoded, '"'))
     when number between 1e9 and 4e9 then (number * 1000000000)::bigint
     when number between 1e12 and 4e12 then (number * 1000000)::bigint
     when number between 1e15 and 4e15 then (number * 1000)::bigint

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 import pyarrow as pa
 
-from tracegrade.archives.ledger import NOT_TEXT, RECORD, Ledger, entries
-from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, TOO_LONG
-from tracegrade.archives.lines import as_text
+from tracegrade.archives.ledger import Ledger, entries, marked
+from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_LONG
 from tracegrade.archives.pages import NO_MESSAGE
 from tracegrade.archives.streams import Chunks, as_file
 
@@ -41,20 +40,25 @@ def csv_entries(file: int, chunks: Chunks, ledger: Ledger) -> Iterator[pl.DataFr
         newlines_in_values=True,
         invalid_row_handler=reject,
     )
-    converting = csv.ConvertOptions(include_columns=[read], column_types={read: pa.large_binary()})
+    converting = csv.ConvertOptions(include_columns=[read], column_types={read: pa.large_string()})
     while True:
         block += (more := stream.read(_BLOCK_BYTES))
         if end := _end_of_rows(block if more else block + b"\n"):
-            reading = csv.ReadOptions(column_names=names, use_threads=False, block_size=end + 1)
-            rejected_before = account.rejected
-            if not (whole := block[:end]).isspace() and whole:
-                cells = csv.read_csv(pa.BufferReader(whole), reading, parsing, converting)[read]
-                rows = entries(file, next_row, as_text(cells))
+            if whole := marked(block[:end]).encode().strip():
+                reading = csv.ReadOptions(column_names=names, use_threads=False, block_size=len(whole) + 1)
+                rejected_before = account.rejected
+                try:
+                    cells = csv.read_csv(pa.BufferReader(whole), reading, parsing, converting)[read]
+                except pa.ArrowInvalid:
+                    account.damaged(f"the CSV is broken after row {next_row - 1:,}")
+                    return
+                rows = entries(file, next_row, pl.Series(cells))
                 next_row += rows.height + account.rejected - rejected_before
-                ledger.reject(rows.filter(RECORD.is_null()), NOT_TEXT)
+                is_text = ~rows["record"].str.contains("\0", literal=True)
+                ledger.reject(rows.filter(~is_text), NOT_TEXT)
                 if column == "@message":
                     ledger.pages[file].add_query_rows(rows.height)
-                yield rows.drop_nulls()
+                yield rows.filter(is_text)
             block = block[end:]
         if not more or len(block) > 2 * MAX_RECORD_BYTES:
             if block:

@@ -12,7 +12,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from tracegrade.archives.limits import MAX_NESTING, MAX_RECORD_BYTES, MIB, TOO_DEEP, TOO_LONG
+from tracegrade.archives.limits import MAX_NESTING, MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_DEEP, TOO_LONG
 from tracegrade.archives.streams import Chunks
 
 CUT_SHORT = "the JSON is cut short or broken"
@@ -127,6 +127,29 @@ def split_documents(chunks: Chunks) -> Iterator[bytes]:
         else:
             yield from _readable_part(text, brackets)
             raise BrokenDocument(TOO_LONG)
+
+
+def readable_parts(text: str) -> tuple[list[str], str | None]:
+    """What can be read of text that is not one JSON value, and why the rest cannot, if there is a rest."""
+    parts, cause = _until_fault(text.encode())
+    if parts == [text.strip()]:  # Its brackets match, so the fault is between them.
+        end = 0
+        try:
+            orjson.loads(text)
+        except orjson.JSONDecodeError as error:
+            end = error.pos
+        return _until_fault(text[:end].encode())[0], NOT_TEXT if text[end : end + 1] == "\0" else CUT_SHORT
+    return parts, cause
+
+
+def _until_fault(text: bytes) -> tuple[list[str], str | None]:
+    parts = []
+    try:
+        for part in split_documents(iter([text])):
+            parts.append(part.decode())
+    except BrokenDocument as error:
+        return parts, str(error)
+    return parts, None
 
 
 def _members(text: bytes, start: int, child: int) -> dict[str, object] | None:

@@ -10,9 +10,16 @@ from tracegrade.archives.pages import Pages
 
 ENTRY = pl.Schema({"file": pl.Int32, "position": pl.Int64, "record": pl.String})
 RECORD = pl.col("record")
-NOT_TEXT = "binary data, or text that is not UTF-8"
 # Readers name a file by its outermost layer. These say so little that the wrapper inside names it instead.
 _VAGUE_CONTAINERS = ("json-lines", "json")
+
+
+def marked(data: bytes) -> str:
+    """The bytes as text. If any are not UTF-8 they become NUL, which no record holds, so they cannot pass unseen."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode(errors="replace").replace("\ufffd", "\0")
 
 
 def entries(file: int, first_position: int, texts: Sequence[str] | pl.Series) -> pl.DataFrame:
@@ -47,6 +54,7 @@ class Ledger:
         self.accounts = accounts
         # Each file's last line, if no line break follows it: when that is broken, the file was cut.
         self.open_ends: dict[int, int] = {}
+        self.documents: set[int] = set()  # Files that are whole documents rather than lines.
         self.pages: defaultdict[int, Pages] = defaultdict(Pages)
 
     def skip(self, frame: pl.DataFrame) -> None:

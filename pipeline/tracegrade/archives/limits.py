@@ -11,3 +11,4 @@ FREE_INFLATED_BYTES = 256 * MIB
 
 TOO_LONG = f"a record is longer than the limit of {MAX_RECORD_BYTES // MIB} MiB"
 TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"
+NOT_TEXT = "it holds binary data, or text that is not UTF-8"

@@ -1,5 +1,6 @@
 """Text as lines: export tasks, `aws logs tail`, JSON lines, and JSON objects end to end."""
 
+import codecs
 import re
 from collections.abc import Iterator
 
@@ -9,8 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tracegrade.archives.documents import BrokenDocument, is_too_deep, split_documents
-from tracegrade.archives.ledger import NOT_TEXT, RECORD, Ledger, entries
-from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, TOO_DEEP, TOO_LONG
+from tracegrade.archives.ledger import RECORD, Ledger, entries, marked
+from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_DEEP, TOO_LONG
 from tracegrade.archives.streams import Chunks
 
 TIMESTAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+)?"
@@ -92,7 +93,7 @@ class LineReader:
         try:
             if not is_json:
                 raise BrokenDocument(TOO_LONG)
-            for frame in document_entries(file, rest, self._ledger, position):
+            for frame in document_entries(file, rest, position):
                 was_read = True
                 yield frame
         except BrokenDocument as error:
@@ -141,7 +142,7 @@ class LineReader:
             lines = lines.filter(~pl.int_range(pl.len()).is_in(deep))
         if lines["record"].has_nulls():
             self._ledger.reject(lines.filter(RECORD.is_null()), NOT_TEXT)
-        prefix = RECORD.str.extract(rf"^({_PREFIX})(?:[{{\[]|\s*$)").str.len_chars().fill_null(0)
+        prefix = RECORD.str.extract(rf"^{_PREFIX}(?:[{{\[]|\s*$)", 0).str.len_chars().fill_null(1) - 1
         return lines.with_columns(RECORD.str.slice(prefix).str.strip_chars_end()).filter(RECORD != "")
 
     def _join_indented(self, lines: pl.DataFrame, is_last: bool) -> pl.DataFrame:
@@ -161,21 +162,20 @@ class LineReader:
         return pl.concat([lines.filter(~pl.col("is_object")).select(joined.columns), joined])
 
 
-def document_entries(file: int, chunks: Chunks, ledger: Ledger, line: int | None = None) -> Iterator[pl.DataFrame]:
+def document_entries(file: int, chunks: Chunks, line: int | None = None) -> Iterator[pl.DataFrame]:
     """Documents numbered from 1, or all given the one `line` that holds them. Raises BrokenDocument at the end."""
-    held: list[bytes] = []
+    held: list[str] = []
     size = count = 0
 
     def frame() -> pl.DataFrame:
-        found = entries(file, count - len(held) + 1, as_text(pa.array(held, pa.large_binary())))
-        found = found.with_columns(position=pl.lit(line, pl.Int64)) if line else found
-        ledger.reject(found.filter(RECORD.is_null()), NOT_TEXT)
-        return found.filter(RECORD != "\ufeff")
+        found = entries(file, count - len(held) + 1, held)
+        return found.with_columns(position=pl.lit(line, pl.Int64)) if line else found
 
     try:
         for document in split_documents(chunks):
-            held.append(document)
-            count += 1
+            if document != codecs.BOM_UTF8:
+                held.append(marked(document))
+                count += 1
             if (size := size + len(document)) >= 2 * MIB:
                 yield frame()
                 held, size = [], 0

@@ -36,7 +36,7 @@ def list_files(
     window = ArrivalWindow(earliest, latest)
     excluded = {path.resolve() for path in exclude}
     found: dict[str, InputFile] = {}
-    for source in dict.fromkeys(map(os.fspath, sources)):
+    for source in dict.fromkeys(os.fspath(source) for source in sources):
         if source == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise UsageError("Nothing is piped to standard input. Try: cat spans.jsonl | tracegrade run -")

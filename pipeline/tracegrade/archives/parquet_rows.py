@@ -7,8 +7,8 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 
-from tracegrade.archives.ledger import NOT_TEXT, RECORD, Ledger
-from tracegrade.archives.limits import MIB
+from tracegrade.archives.ledger import RECORD, Ledger
+from tracegrade.archives.limits import MIB, NOT_TEXT
 from tracegrade.archives.lines import as_text
 from tracegrade.archives.queries import Queries
 

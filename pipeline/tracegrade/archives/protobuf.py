@@ -21,7 +21,7 @@ _CODES = dict(enumerate(["UNSET", "OK", "ERROR"]))
 
 def protobuf_entries(file: int, chunks: Chunks, ledger: Ledger) -> Iterator[pl.DataFrame]:
     """A request is a run of resources, each with its length, so they are decoded one at a time."""
-    from google.protobuf.message import DecodeError
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     stream, account = as_file(chunks), ledger.accounts[file]
     texts: list[str] = []

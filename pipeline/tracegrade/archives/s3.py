@@ -36,13 +36,14 @@ def list_objects(source: str, window: ArrivalWindow, is_passed_over: Callable[[s
 
     with aws_errors(f"list {source}"):
         prefix, pattern = name, None
-        if name and not name.endswith("/") and first_under(f"{name}/"):
-            prefix = f"{name}/"  # So that `traces` does not take in `traces-old/`.
-        elif (first := first_under(name)) and first[0]["Key"] == name and not name.endswith("/"):
-            yield described(first[0])
-            return
-        elif not first and re.search(r"[*?]", name):
+        if re.search(r"[*?]", name) and not first_under(name):
             prefix, pattern = re.split(r"[*?]", name)[0], _glob_pattern(name)
+        elif name and not name.endswith("/"):
+            if first_under(f"{name}/"):
+                prefix = f"{name}/"  # So that `traces` does not take in `traces-old/`.
+            elif (first := first_under(name)) and first[0]["Key"] == name:
+                yield described(first[0])
+                return
         is_found = False
         for entry in _entries(s3, bucket, prefix, window):
             key = entry["Key"]

@@ -108,7 +108,7 @@ def _gunzip(chunks: Chunks, account: FileAccount) -> Chunks:
             is_starved = member.needs_input and not data and not (data := next(inputs, b""))
             try:
                 chunk = member.decompress(data, _step(produced))
-            except igzip_lib.IsalError:
+            except igzip_lib.IsalError:  # type: ignore[misc]  # Its stub is not a class.
                 account.damaged(f"the gzip data is corrupt after {produced:,} inflated bytes")
                 return
             if is_starved and not chunk and not member.eof:

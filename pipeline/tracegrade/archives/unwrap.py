@@ -98,8 +98,9 @@ class _Readers:
             yield from csv_entries(file, chunks, self._ledger)
         elif _DOCUMENT.match(head):
             account.container = "json"
+            self._ledger.documents.add(file)
             try:
-                yield from document_entries(file, chunks, self._ledger)
+                yield from document_entries(file, chunks)
             except BrokenDocument as error:
                 account.damaged(str(error))
         else:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+import duckdb
 import polars as pl
 
-from tracegrade.archives.documents import CUT_SHORT, BrokenDocument, is_too_deep
-from tracegrade.archives.ledger import ENTRY, NOT_TEXT, RECORD, Ledger, gathered
-from tracegrade.archives.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_WRAPPERS, MIB, TOO_DEEP, TOO_LONG
-from tracegrade.archives.lines import document_entries
+from tracegrade.archives.documents import CUT_SHORT, readable_parts
+from tracegrade.archives.ledger import ENTRY, RECORD, Ledger, gathered, marked
+from tracegrade.archives.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_WRAPPERS, MIB, NOT_TEXT, TOO_DEEP, TOO_LONG
 from tracegrade.archives.lowered_keys import restore_keys
 from tracegrade.archives.queries import Queries
 from tracegrade.archives.streams import Inflater
@@ -72,16 +72,18 @@ class Wrappers:
                 yield self._within_limit(self._plain_values(self._convert(shape, found)))
             else:
                 if shape in ("query_page", "event_page"):
-                    for page in self._queries.run("pages", group).iter_rows(named=True):
+                    for page in self._query("pages", group).iter_rows(named=True):
                         self._ledger.pages[page["file"]].add_page(page)
-                inner = self._queries.run("inner_entries", group)
+                inner = self._query("inner_entries", group)
                 for batch in gathered(self._raw_data(inner), _INFLATED_BYTES) if shape == "failure" else [inner]:
                     yield from self.records(batch, layer + 1)
 
     def _convert(self, shape: str, entries: pl.DataFrame) -> pl.DataFrame:
         if shape in ("otlp", "jaeger"):
-            return self._queries.run(shape, entries)
-        flat = self._queries.run("flat", entries)
+            return self._query(shape, entries)
+        flat = self._query("flat", entries)
+        self._ledger.reject(flat.filter(RECORD.is_null()), "the record has the same key twice")
+        flat = flat.filter(RECORD.is_not_null())
         return (restore_keys(flat) if shape == "lowered" else flat).select("file", "position", RECORD + pl.col("body"))
 
     def _raw_data(self, failures: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -96,7 +98,7 @@ class Wrappers:
             if not text or len(text) > MAX_RECORD_BYTES:
                 account.reject(position, TOO_LONG if text else "rawData is not base64")
                 continue
-            held.append((file, position, text.decode(errors="replace")))
+            held.append((file, position, marked(text)))
             if (size := size + len(text)) >= _INFLATED_BYTES:
                 yield pl.DataFrame(held, ENTRY, orient="row")
                 held, size = [], 0
@@ -115,7 +117,7 @@ class Wrappers:
             finished.append(records.filter(~is_pending))
             if not is_pending.any():
                 break
-            records = self._queries.run("otlp_values", records.filter(is_pending))
+            records = self._query("otlp_values", records.filter(is_pending))
         else:
             self._ledger.reject(records, TOO_DEEP)
         return pl.concat(finished)
@@ -128,19 +130,25 @@ class Wrappers:
             broken = broken.filter(~is_mended)
         may_hold_records = broken["record"].str.contains(r"(?s)\[.*\}|\}\s*\{")
         self._ledger.reject(broken.filter(~may_hold_records), CUT_SHORT)
+        rescued: list[tuple[int, int, str]] = []
         for file, position, text in broken.filter(may_hold_records).iter_rows():
             account = self._ledger.accounts[file]
-            parts, cause = [], None
-            try:
-                for part in document_entries(file, iter([text.encode()]), self._ledger, position):
-                    parts.append(part)
-            except BrokenDocument as error:
-                cause = str(error)
-            if parts and parts[0].height == 1 and parts[0]["record"][0] == text.strip():
-                parts, cause = [], TOO_DEEP if is_too_deep(text.encode()) else CUT_SHORT
+            parts, cause = readable_parts(text)
             if cause:
                 account.reject(position, cause)
-                if parts and self._ledger.open_ends.get(file) == position:
+                if file in self._ledger.documents or (parts and self._ledger.open_ends.get(file) == position):
                     account.damaged(cause)
-            for part in parts:
-                yield from self.records(part, layer + 1)
+            rescued += [(file, position, part) for part in parts]
+        if rescued:
+            yield from self.records(pl.DataFrame(rescued, ENTRY, orient="row"), layer + 1)
+
+    def _query(self, name: str, entries: pl.DataFrame) -> pl.DataFrame:
+        """Run a query. If DuckDB refuses some entry, find it by halving and reject it alone."""
+        try:
+            return self._queries.run(name, entries)
+        except (duckdb.DataError, duckdb.InvalidInputException) as error:
+            if entries.height == 1:
+                self._ledger.reject(entries, str(error).splitlines()[0][:100])
+                return self._queries.run(name, entries.clear())
+        half = entries.height // 2
+        return pl.concat([self._query(name, entries.head(half)), self._query(name, entries.tail(-half))])
