@@ -15,7 +15,10 @@ where sampled_sessions.place between getvariable('first_place') and getvariable(
 
 -- In a service that records no text at all, its crashes alone must not make up a mean.
 create temp table if not exists services_with_text as
-select distinct service from turns
+select distinct
+    service,
+    true as has_text
+from turns
 where answered or user_prompt is not null;
 
 create or replace temp table held_turns as
@@ -25,7 +28,7 @@ select
     turns.trace_id,
     turns.user_prompt,
     turns.response,
-    if(exists (from services_with_text where services_with_text.service is not distinct from turns.service), turns.answered, null) as answered,
+    if(services_with_text.has_text, turns.answered, null) as answered,
     coalesce(turns.failed, false) as failed,
     turns.error,
     turn_references.expected_response,
@@ -35,6 +38,7 @@ select
     turns.cost_usd
 from turns
 inner join held_sessions on turns.session_id = held_sessions.session_id
+left join services_with_text on turns.service is not distinct from services_with_text.service
 left join turn_references on turns.trace_id = turn_references.trace_id;
 
 create or replace temp table held_agents as

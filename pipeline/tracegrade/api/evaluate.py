@@ -89,17 +89,17 @@ def evaluate(
     target = parsed.target or _Target.model_validate({})
     with TemporaryDirectory(prefix="tracegrade-") as temporary:
         folder = Path(temporary)
-        plan = _plan(parsed, list(names), settings, folder)
+        plan, chosen = _plan(parsed, list(names), settings, folder)
         spans = folder / "sessionSpans.jsonl"
         spans.write_text("".join(f"{json.dumps(span, default=str)}\n" for span in parsed.input.spans), "ascii")
         with Store(folder / "store").drafting("evaluate") as draft:
             reconstruct.load(draft, [str(spans)], plan.settings, SILENT)
             session_id = _the_session(draft.db, plan)
-            _check_target(draft.db, target, plan.evaluators)
-            tokens = _score(draft, plan, target, progress)
+            _check_target(draft.db, target, chosen)
+            tokens = _score(draft, plan, chosen, target, progress)
             results = [
                 _result(row, tokens.get((evaluator.id, row["trace_id"], row["span_id"])))
-                for evaluator in plan.evaluators
+                for evaluator in chosen
                 for row in draft.db.rows(read_sql("judges/results"), [evaluator.id, session_id])
                 if target.admits(row["trace_id"], row["span_id"])
             ]
@@ -119,7 +119,7 @@ def _parse(request: Mapping[str, Any] | str | Path | None, fields: dict[str, Any
         raise InvalidRequestError(f"the Evaluate request is wrong:\n{faults}") from error
 
 
-def _plan(request: _Request, names: list[str], settings: Settings, folder: Path) -> ScoringPlan:
+def _plan(request: _Request, names: list[str], settings: Settings, folder: Path) -> tuple[ScoringPlan, list[Evaluator]]:
     """Only the request says what is scored: the settings' window, sample and other evaluators do not apply."""
     known = {each.id.partition("/")[0] for each in known_evaluators(settings)}
     # AgentCore's id for a custom evaluator is its name and a suffix.
@@ -145,7 +145,7 @@ def _plan(request: _Request, names: list[str], settings: Settings, folder: Path)
         plan = plan_scoring(settings.model_copy(update=narrowed), [])
     except UsageError as error:
         raise InvalidRequestError(str(error).replace(f"{folder}/", "")) from error
-    return replace(plan, evaluators=[each for each in plan.evaluators if each.id.partition("/")[0] in ids])
+    return plan, [each for each in plan.evaluators if each.id.partition("/")[0] in ids]
 
 
 def _the_session(db: Database, plan: ScoringPlan) -> str:
@@ -182,11 +182,11 @@ def _check_target(db: Database, target: _Target, evaluators: list[Evaluator]) ->
 
 
 def _score(
-    draft: Draft, plan: ScoringPlan, target: _Target, progress: Progress
+    draft: Draft, plan: ScoringPlan, chosen: list[Evaluator], target: _Target, progress: Progress
 ) -> dict[tuple[Any, ...], Tokens | None]:
     """Fill `scores`, and return the tokens that each result took."""
     score_run(draft, replace(plan, evaluators=[each for each in plan.evaluators if isinstance(each, SqlEvaluator)]))
-    others = [each for each in plan.evaluators if isinstance(each, SessionEvaluator)]
+    others = [each for each in chosen if isinstance(each, SessionEvaluator)]
     tokens = {}
 
     def note_tokens(item: Item) -> None:

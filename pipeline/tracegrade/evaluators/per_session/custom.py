@@ -9,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import duckdb
 from pydantic import ValidationError
 
 from tracegrade.errors import UsageError, suggestion
@@ -22,6 +23,7 @@ from tracegrade.settings.judge import CustomEvaluator
 from tracegrade.store import literal, read_sql
 
 _NAME = re.compile(r"[A-Za-z][\w-]{0,63}", re.ASCII)
+_IDS = {"session": "session_id", "trace": "session_id, trace_id", "tool_call": "session_id, trace_id, span_id"}
 _METHODS: dict[str, Method] = {"function": "function", "handler": "handler", "lambda_arn": "lambda"}
 
 
@@ -51,11 +53,7 @@ def define(name: str, table: CustomEvaluator, settings: Settings) -> list[Evalua
     if table.instructions is not None:
         return [_judge(name, table, judge, inference)]
     if table.sql is not None:
-        return [
-            SqlEvaluator(
-                **_common(name, table, _level(name, table), "A SQL query.", table.sql.split()), query=table.sql
-            )
-        ]
+        return [_query(name, table, table.sql)]
     if table.regex or table.keywords:
         return [_search(name, table)]
     return [_code(name, table)]
@@ -160,7 +158,24 @@ def _code(name: str, table: CustomEvaluator) -> SessionEvaluator:
     return SessionEvaluator(**common, method=_METHODS[table.kind], source=source, definition=table)
 
 
+def _query(name: str, table: CustomEvaluator, sql: str) -> SqlEvaluator:
+    """DuckDB's `query` takes one select and nothing else, whatever semicolon or comment follows it."""
+    level = _level(name, table)
+    query = (
+        f"with given as (select *, [{_IDS[level]}] as target from query(\n{literal(sql)})),\n"
+        f"bounds as (select {literal(table.low)}::double as low, {literal(table.high)}::double as high)\n"
+        f"select * from (\n{read_sql('judges/own_query')})"
+    )
+    return SqlEvaluator(**_common(name, table, level, "A SQL query.", sql.split()), query=query)
+
+
 def _search(name: str, table: CustomEvaluator) -> SqlEvaluator:
+    if table.regex:
+        try:
+            with duckdb.connect() as connection:
+                connection.execute(f"select regexp_matches('', {literal(table.regex)})")
+        except duckdb.Error as error:
+            raise UsageError(f"the regex of {name} is not RE2, which has no look-around: {error}") from error
     terms = table.keywords or [str(table.regex)]
     ignore_case = bool(table.keywords) if table.ignore_case is None else table.ignore_case
     patterns = [f"regexp_escape(nfc_normalize({literal(t)}))" if table.keywords else literal(t) for t in terms]

@@ -1,0 +1,193 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import tracegrade
+from support.judge_server import THROTTLED, Fault
+from support.judging import OPENAI, settings_of
+from tracegrade import TracegradeError, UsageError
+from tracegrade.evaluators import per_session, plan_scoring
+
+ROOT = Path(__file__).parents[2]
+ARN = "arn:aws:lambda:eu-west-1:123456789012:function:check"
+SCALE = [{"label": "Bad", "value": 1}, {"label": "Good", "value": 5, "definition": "It is kind."}]
+JUDGE = {"level": "trace", "instructions": "Rate {assistant_turn}", "scale": SCALE}
+
+
+def code(text):
+    Path("mine.py").write_text(f"from tracegrade import Score\n{text}")
+
+
+def defined(table):
+    return per_session.offered(settings_of(own={"mine": table}))[-1]
+
+
+def test_a_custom_judge_fills_its_placeholders_and_keeps_its_scale(shop, server):
+    own = {
+        "kind": JUDGE | {"instructions": 'Rate {assistant_turn} as in {"example": 1}'},
+        "noisy": JUDGE | {"lower_is_better": True},
+        "true": JUDGE | {"instructions": "Does {assistant_turn} match {expected_response}?"},
+    }
+    judged = shop.judge(OPENAI, list(own), own)
+    assert judged.of("value", evaluator="kind") == [1, 5, 5, None]
+    assert judged.of("value", evaluator="noisy", session_id="crashed") == [5]
+    assert judged.of("applies", evaluator="true") == [False, True, False, False]
+    wanted = 'Rate <assistant_turn>\nAssistant: "It is late."\n</assistant_turn> as in {"example": 1}'
+    assert any(wanted in each.text and "- Good: It is kind." in each.text for each in server.requests)
+
+
+def test_an_unchanged_agentcore_config_gives_a_result_for_each_dimension(one, server):
+    own = {"quality": {"config": ROOT / "examples/evaluators/support_quality.json"}}
+    judged = one.judge(None, [], own)
+    assert [(row["evaluator"], row["value"], row["label"]) for row in judged.scores] == [
+        ("quality/next_step", 1, "Yes"),
+        ("quality/topic", None, "Other"),
+    ]
+    assert {(each.api, each.model, each.body["inferenceConfig"]["maxTokens"]) for each in server.requests} == {
+        ("converse", "us.anthropic.claude-haiku-4-5-20251001-v1:0", 500)
+    }
+    assert judged.usage["quality/topic"]["cost_usd"] > 0
+    assert not defined(own["quality"]).gates
+
+
+def test_a_derived_judge_uses_its_own_model(one, server):
+    model = {"bedrockEvaluatorModelConfig": {"modelId": "second"}}
+    Path("derived.json").write_text(
+        json.dumps({"derived": {"baseEvaluatorId": "Builtin.Refusal", "modelConfig": model}})
+    )
+    judged = one.judge(
+        OPENAI, ["a"], {"a": {"config": "derived.json"}, "b": {"base": "coherence", "model": "openai:third"}}
+    )
+    assert judged.of("label") == ["Yes", "Completely Yes"]
+    assert sorted(each.model for each in server.requests) == ["second", "third"]
+    assert defined({"config": "derived.json"}).lower_is_better
+
+
+def test_a_deployed_evaluator_is_run_by_agentcore(one, server):
+    judged = one.judge(None, [], {"polite": {"agentcore_id": "polite-abcde12345", "level": "trace"}})
+    assert judged.of("value") == [1] and server.requests[0].model == "polite-abcde12345"
+
+
+def test_a_function_gets_a_typed_session(shop, capsys):
+    code(
+        "def whole(session):\n"
+        "    print('noise')\n"
+        "    return Score(len(session.turns) / 2, repr((session.trajectory, session.assertions)))\n"
+        "def each_call(session, call):\n"
+        "    return call.arguments['id'] == 'A-1' if call.name == 'get_order' else None\n"
+    )
+    judged = shop.judge(
+        None, [], {"a": {"function": "mine.py:whole"}, "b": {"function": "mine:each_call", "level": "tool_call"}}
+    )
+    assert judged.of("value", evaluator="a") == [0.5, 1, 0.5]
+    assert judged.of("explanation", evaluator="a")[1] == repr(
+        (("get_order", "get_user", "research", "search"), ("Looks up the order",))
+    )
+    assert judged.of("label", evaluator="b", session_id="good") == ["Pass", None, None, None]
+    assert judged.of("explanation", status="error")[0].startswith("TypeError") and not capsys.readouterr().out
+
+
+def test_what_is_no_score_is_an_error(one):
+    results = ["float('nan')", "7", "'good'", "Score()", "__import__('sys').exit(1)", "1 / 0", "[1]"]
+    code("".join(f"def f{i}(session): return {result}\n" for i, result in enumerate(results)))
+    judged = one.judge(None, [], {f"f{i}": {"function": f"mine.py:f{i}"} for i in range(len(results))})
+    assert judged.of() == ["error"] * len(results) and "mine.py:7" in judged.of("explanation")[5]
+
+
+def test_a_functions_version_follows_the_code_that_it_uses():
+    def version(text):
+        code(text)
+        return defined({"function": "mine.py:f"}).version
+
+    first = version("LIMIT = 3\ndef f(session): return LIMIT")
+    assert first == version("LIMIT = 3  # Why.\ndef other(): pass\ndef f(session):\n    return LIMIT")
+    assert first != version("LIMIT = 4\ndef f(session): return LIMIT")
+
+
+def test_a_lambda_evaluator_gets_agentcores_event_here_or_by_arn(shop, server):
+    code(
+        "import json\ndef handler(event, context):\n"
+        "    return {'label': 'PASS', 'value': None, 'explanation': json.dumps(event), 'errorCode': None}"
+    )
+    Path("lambda.json").write_text(json.dumps({"codeBased": {"lambdaConfig": {"lambdaArn": ARN}}}))
+    table = {"config": "lambda.json", "level": "TOOL_CALL"}
+    answers = iter(
+        [THROTTLED, {"errorCode": "Oops"}, Fault(headers={"X-Amz-Function-Error": "Unhandled"}), {"value": 1}]
+    )
+    server.answer = lambda request: next(answers, None)
+    judged = shop.judge(None, [], {"far": table, "near": table | {"handler": "mine.py:handler"}}, concurrency=1)
+    assert sorted(judged.of(evaluator="far")) == ["error"] * 3 + ["scored"] * 2
+    row = next(row for row in judged.scores if (row["evaluator"], row["session_id"]) == ("near", "good"))
+    event = json.loads(row["explanation"])
+    assert event["evaluationTarget"] == {"traceIds": [row["trace_id"]], "spanIds": [row["span_id"]]}
+    assert (event["schemaVersion"], event["evaluationLevel"], len(event["evaluationReferenceInputs"])) == (
+        "1.0",
+        "TOOL_CALL",
+        2,
+    )
+    assert {span["attributes"]["session.id"] for span in event["evaluationInput"]["sessionSpans"]} == {"good"}
+    assert event | {"evaluatorId": "far", "evaluatorName": "far"} in [each.body for each in server.requests]
+    assert {each.model for each in server.requests} == {ARN}
+
+
+def test_a_missing_lambda_function_stops_the_run(one, server):
+    server.answer = lambda request: Fault(404, "ResourceNotFoundException")
+    with pytest.raises(TracegradeError, match="Check the name"):
+        one.judge(None, [], {"far": {"lambda_arn": ARN, "level": "session"}})
+
+
+def test_ready_made_checks_and_queries(shop):
+    own = {
+        "all": {"keywords": ["LATE", "it is"]},
+        "any": {"keywords": ["l.te", "true}", "it's"], "expect": "any"},
+        "none": {"regex": r"la\w+", "expect": "none"},
+        "schema": {"json_schema": {"type": "object", "required": ["ok"]}},
+        "query": {"level": "trace", "sql": "select session_id, trace_id, answered as value from turns; -- done"},
+    }
+    rows = shop.run(None, [], own).sql(
+        "select evaluator, list(coalesce(value::int::text, if(applies, 'skip', 'n/a')) "
+        "order by session_id, turn_index) "
+        "from scores join turns using (session_id, trace_id) where evaluator not like '%.%' group by evaluator"
+    )
+    assert dict(rows.rows()) == {
+        "all": ["0", "1", "0", "skip"],
+        "any": ["0", "0", "1", "skip"],
+        "none": ["n/a", "0", "1", "skip"],
+        "schema": ["0", "0", "1", "skip"],
+        "query": ["0", "1", "1", "skip"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (JUDGE | {"instructions": "Rate {contxt}"}, "Did you mean 'context'"),
+        (JUDGE | {"instructions": "Rate {tool_turn}"}, "At trace level there are"),
+        (JUDGE | {"instructions": "Rate it"}, "no placeholder"),
+        (JUDGE | {"level": None}, "needs a level"),
+        (JUDGE | {"scale": [SCALE[0], {"label": "Good"}]}, "every label of a scale a value"),
+        (JUDGE | {"regex": "a"}, "regex cannot be used with instructions"),
+        ({"level": "trace"}, "needs one of"),
+        ({"base": "Helpfullness"}, "Did you mean 'Helpfulness'"),
+        ({"function": "mine.py:g"}, "has no function 'g'"),
+        ({"function": "mine.py:f", "level": "trace"}, r"must take \(session, turn\)"),
+        ({"function": "absent.py:f"}, "cannot load"),
+        ({"config": "mine.py"}, "as JSON"),
+        ({"regex": "(?<=a)b"}, "not RE2"),
+        ({"level": "trace", "sql": "select session_id, 1 as value from sessions"}, "trace_id"),
+        ({"json_schema": {"type": "thing"}}, "not a JSON Schema"),
+    ],
+)
+def test_a_wrong_definition_is_refused_before_loading(table, message):
+    code("def f(session): pass")
+    with pytest.raises((UsageError, ValueError), match=message):
+        plan_scoring(settings_of(OPENAI, [], {"mine": table}), [])
+
+
+@pytest.mark.slow
+def test_the_examples_score_the_sample(server):
+    result = tracegrade.run(ROOT / "sample_data/before", config=ROOT / "examples/evaluators/tracegrade.toml")
+    summary = result.sql("select evaluator, scored > 0 and errors = 0 from summary where evaluator not like '%.%'")
+    names = ["looked_before_acting", "few_spans", "fast_turn", "no_card_numbers", "no_jargon"]
+    assert dict(summary.rows()) == dict.fromkeys(names, True) and not server.requests
