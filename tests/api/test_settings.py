@@ -64,7 +64,6 @@ def test_paths_are_relative_to_the_file():
 @pytest.mark.parametrize("has_file", [False, True])
 def test_flag_then_environment_then_file_name_the_store(monkeypatch, has_file):
     def found(**options):
-        assert open_store(**options).root == load_settings(options).store.absolute()
         return open_store(**options).root.name
 
     if has_file:

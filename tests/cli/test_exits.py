@@ -1,5 +1,7 @@
+import contextlib
 import errno
 import os
+import signal
 import subprocess
 import sys
 
@@ -12,7 +14,7 @@ from tracegrade.errors import TracegradeError, UsageError, import_extra
 def raising(command, monkeypatch):
     def call(error):
         def fail(**_):
-            raise error
+            raise error() if callable(error) else error
 
         monkeypatch.setattr(sys.modules["tracegrade.api.stores"], "open_store", fail)
         return command("runs")
@@ -21,10 +23,10 @@ def raising(command, monkeypatch):
     return call
 
 
-def wrapped(cause):
-    error = RuntimeError("Query interrupted")
-    error.__cause__ = cause
-    return error
+def interrupted_query():
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    return RuntimeError("Query interrupted")
 
 
 @pytest.mark.parametrize(
@@ -53,9 +55,11 @@ def test_traceback_on_request(raising, monkeypatch):
     assert "Traceback" in done.stderr
 
 
-@pytest.mark.parametrize("error", [KeyboardInterrupt(), wrapped(KeyboardInterrupt())])
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), interrupted_query])
 def test_ctrl_c_is_quiet(raising, error):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     done = raising(error)
+    signal.signal(signal.SIGINT, before)
     assert (done.exit_code, done.stderr) == (130, "")
 
 
@@ -64,7 +68,9 @@ def test_missing_extra_gives_the_command():
         import_extra("not_installed", "ray")
 
 
-def test_version(command):
+def test_typers_own_endings_are_kept(command):
+    assert [command(*words).exit_code for words in ([], ["--nope"], ["rnu"], ["run"], ["-h"])] == [2, 2, 2, 2, 0]
+    assert "Commands:" in command().output
     assert command("--version").stdout.startswith("tracegrade 0.")
 
 
@@ -75,13 +81,13 @@ def imported_by(*words):
     return {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
 
 
-HEAVY = {"pydantic", "polars", "pyarrow", "numpy", "scipy", "boto3", "openai"}
+HEAVY = {"polars", "pyarrow", "numpy", "scipy", "boto3", "openai"}
 
 
 def test_help_imports_nothing_heavy():
     imported = imported_by("--help")
     assert "typer" in imported
-    assert not imported & {*HEAVY, "duckdb", "rich"}
+    assert not imported & {*HEAVY, "duckdb", "pydantic", "rich"}
 
 
 @pytest.mark.slow

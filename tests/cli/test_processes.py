@@ -22,6 +22,8 @@ pytestmark = pytest.mark.slow
 def start():
     """Start the command. Whatever still runs when the test ends is killed."""
     with contextlib.ExitStack() as stack:
+        # In a background job Ctrl-C is ignored, and children would inherit that.
+        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
 
         def started(*words, **given):
             pipes = {"stdin": subprocess.DEVNULL, "stdout": PIPE, "stderr": PIPE, "text": True}
@@ -35,7 +37,7 @@ def start():
 
 
 def wait_until(happened):
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not happened():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -69,7 +71,7 @@ def test_ctrl_c_stops_a_query_quietly(start, shop, tmp_path):
     wait_until((tmp_path / "begun.csv").exists)
     time.sleep(0.3)
     process.send_signal(signal.SIGINT)
-    assert (process.communicate(timeout=60), process.returncode) == (("", ""), 130)
+    assert (process.communicate(timeout=10), process.returncode) == (("", ""), -signal.SIGINT)
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])

@@ -12,6 +12,7 @@ from tracegrade.api.stores import StoreOptions, open_store
 from tracegrade.errors import UsageError
 from tracegrade.progress import SILENT, Progress
 from tracegrade.report.folders import remove_reports
+from tracegrade.settings.times import parse_moment
 from tracegrade.store import Run, read_sql
 from tracegrade.store.files import is_locked
 from tracegrade.store.pruning import remove_runs
@@ -67,8 +68,6 @@ def prune(
 def _moment(typed: str | datetime | None) -> datetime | None:
     if typed is None:
         return None
-    from tracegrade.settings.times import parse_moment
-
     try:
         return parse_moment(typed)
     except ValueError as error:

@@ -15,6 +15,10 @@ class _Commands(TyperGroup):
         """The everyday commands come first."""
         return sorted(self.commands, key=lambda name: (*_FIRST, name).index(name))
 
+    def make_context(self, *arguments: Any, **keywords: Any) -> Any:
+        with exit_codes():  # `--help` and `--version` print from here.
+            return super().make_context(*arguments, **keywords)
+
     def invoke(self, ctx: Any) -> Any:
         with exit_codes():
             return super().invoke(ctx)

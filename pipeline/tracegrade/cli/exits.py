@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 import typer
 
@@ -17,9 +18,19 @@ TRACEBACK_VARIABLE = "TRACEGRADE_TRACEBACK"
 
 @contextmanager
 def exit_codes() -> Iterator[None]:
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        """The first Ctrl-C lets the work clean up, and the second does not wait."""
+        nonlocal interrupted
+        interrupted = True  # DuckDB and Polars turn the exception into errors of their own.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        raise KeyboardInterrupt
+
     try:
         try:
-            yield
+            with on_ctrl_c(interrupt):
+                yield
         finally:
             sys.stdout.flush()  # A closed pipe or a full disk must show here, not while Python shuts down.
     except typer.Exit:
@@ -31,7 +42,7 @@ def exit_codes() -> Iterator[None]:
     except BaseException as error:
         if getattr(error, "exit_code", None) == UsageError.exit_code and not isinstance(error, TracegradeError):
             raise  # Typer's own usage error, which it prints with the usage line.
-        if _was_interrupted(error):
+        if interrupted or isinstance(error, KeyboardInterrupt):
             raise typer.Exit(128 + signal.SIGINT) from None
         from tracegrade.report.text import mask_credentials, terminal_safe
 
@@ -45,11 +56,16 @@ def _drop_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _was_interrupted(error: BaseException | None) -> bool:
-    """DuckDB and Polars wrap Ctrl-C in errors of their own."""
-    while error and not isinstance(error, KeyboardInterrupt | typer.Abort):
-        error = error.__cause__ or error.__context__
-    return error is not None
+@contextmanager
+def on_ctrl_c(handler: signal.Handlers | Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    """Unless whoever started us has Ctrl-C ignored."""
+    before = signal.getsignal(signal.SIGINT)
+    if before != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _cause(error: BaseException) -> str:

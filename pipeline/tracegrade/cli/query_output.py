@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+import signal
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, BinaryIO, TextIO
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation, SQLExpression
 
+from tracegrade.cli.exits import on_ctrl_c
 from tracegrade.errors import UsageError
 from tracegrade.report.text import shorten, spreadsheet_safe, terminal_safe
 from tracegrade.store import Run, Store
@@ -26,13 +28,14 @@ _STEERS_A_TERMINAL = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 def print_answer(store: Store, runs: Sequence[Run], query: str, format: str) -> None:
     if format == "parquet" and sys.stdout.isatty():
         raise UsageError("Parquet is not for a terminal. Send it to a file: > result.parquet")
-    with answered(store, runs, query) as (connection, result):
+    # DuckDB cannot always be interrupted, and a query has nothing to clean up.
+    with on_ctrl_c(signal.SIG_DFL), answered(store, runs, query) as (connection, result):
         if result is None:
             return
         if format == "table":
             _print_rows(result)
         elif format == "parquet":
-            _write_parquet(result, sys.stdout.buffer)
+            _write_parquet(result, sys.stdout.buffer, store.spill_folder().parent)
         else:
             (_write_json if format == "json" else _write_csv)(connection, result, sys.stdout)
 
@@ -85,13 +88,13 @@ def _write_csv(connection: DuckDBPyConnection, result: DuckDBPyRelation, file: T
         )
 
 
-def _write_parquet(result: DuckDBPyRelation, file: BinaryIO) -> None:
+def _write_parquet(result: DuckDBPyRelation, file: BinaryIO, scratch: Path) -> None:
     # Parquet has no 128-bit integer, which is what `sum` gives, and DuckDB would write a double.
     columns = [
         SQLExpression(f"#{place}::decimal(38, 0)" if "hugeint" in kind.id else f"#{place}").alias(name)
         for place, (name, kind) in enumerate(zip(_distinct(result.columns), result.types, strict=True), 1)
     ]
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory(prefix="spill-", dir=scratch) as folder:
         path = Path(folder, "result.parquet")
         result.project(*columns).to_parquet(str(path), compression="zstd")
         with path.open("rb") as written:

@@ -1,6 +1,5 @@
 """DuckDB's own shell, on the store's views."""
 
-import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import typer
 
+from tracegrade.cli.exits import on_ctrl_c
 from tracegrade.errors import UsageError
 from tracegrade.report.text import plural
 from tracegrade.store import Run, Store, literal, tables
@@ -29,12 +29,8 @@ def open_shell(store: Store, runs: Sequence[Run]) -> None:
     with TemporaryDirectory() as folder:
         start = Path(folder, "tracegrade.sql")
         start.write_text("".join(f"{statement}\n;\n" for statement in statements), encoding="utf-8")
-        with subprocess.Popen([sys.executable, "-m", "duckdb_cli", "-init", start]) as shell:
-            before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # In the shell, Ctrl-C only stops a query.
-            try:
-                shell.wait()
-            finally:
-                signal.signal(signal.SIGINT, before)
+        with on_ctrl_c(lambda *_: None):  # In the shell, it only stops a query.
+            shell = subprocess.run([sys.executable, "-m", "duckdb_cli", "-init", start], check=False)
     if shell.returncode == 1:  # How the shell says that a statement failed. It has printed why.
         raise typer.Exit(0 if is_typed else UsageError.exit_code)
     raise typer.Exit(shell.returncode)

@@ -1,5 +1,6 @@
 """tracegrade.toml, and the options that override it."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,6 @@ from typing import Any, TypedDict
 from pydantic import Field, ValidationError
 
 from tracegrade.errors import UsageError, suggestion
-from tracegrade.places import DEFAULT_STORE, SETTINGS_FILE, named_store
 from tracegrade.settings.aws import AwsSettings
 from tracegrade.settings.gate import GateSettings
 from tracegrade.settings.judge import CustomEvaluator, JudgeSettings
@@ -18,6 +18,9 @@ from tracegrade.settings.load import LoadSettings, Price
 from tracegrade.settings.report import ReportSettings
 from tracegrade.settings.scoring import ScoringSettings
 from tracegrade.settings.section import Section, SettingPath
+
+SETTINGS_FILE = Path("tracegrade.toml")
+DEFAULT_STORE = Path(".tracegrade")
 
 
 class Settings(Section):
@@ -99,6 +102,11 @@ def load_settings(options: Options) -> Settings:
         table = values.setdefault(section, {})
         table[key] = table.get(key, {}) | dict(value) if isinstance(value, Mapping) else value
     return _validated(values, "an option is wrong")
+
+
+def named_store(given: str | Path | None) -> str | Path | None:
+    """The store that a flag or the environment names. Either wins over the settings file."""
+    return given or os.environ.get("TRACEGRADE_STORE")
 
 
 def _read_file(path: Path | None) -> Settings:

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import gettempdir
 
 from tracegrade.errors import UsageError, suggestion
-from tracegrade.places import DEFAULT_STORE
+from tracegrade.settings import DEFAULT_STORE
 from tracegrade.store.database import Catalog, Database
 from tracegrade.store.files import flush, is_locked, locked
 from tracegrade.store.manifest import FORMAT_VERSION, Manifest

@@ -7,7 +7,6 @@ from typing import Any
 from tracegrade.cli.app import app
 from tracegrade.cli.options import REPORT, STORE, with_flags
 from tracegrade.errors import TracegradeError, UsageError
-from tracegrade.places import SETTINGS_FILE, named_store
 
 
 @app.command()
@@ -23,7 +22,7 @@ def demo(**options: Any) -> None:
     from tracegrade.cli.comparison_view import print_comparison
     from tracegrade.cli.console import PROGRESS, say
     from tracegrade.cli.run_view import print_run
-    from tracegrade.settings import Settings
+    from tracegrade.settings import Settings, named_store
 
     sample = Path(str(files("tracegrade.sample_data")))
     options |= {"config": Settings(), "store": named_store(options.get("store")), "series": "demo", "replace": True}
@@ -43,6 +42,8 @@ def init() -> None:
 
     Example: tracegrade init
     """
+    from tracegrade.settings import SETTINGS_FILE
+
     try:
         with SETTINGS_FILE.open("xb") as file:
             file.write(files("tracegrade.settings").joinpath("template.toml").read_bytes())
