@@ -3,6 +3,7 @@ import json
 import re
 
 import pytest
+from markdown_it import MarkdownIt
 
 import tracegrade
 from support.telemetry import Evaluation, Session, Tool, Turn, write_archive
@@ -23,7 +24,7 @@ def test_figures_order_and_a_missed_minimum(report_on):
     page, markdown = report_on(sessions, minimums={"ToolSucceeded": 0.999})
 
     assert markdown.startswith("## ✕ A minimum is missed: `run`")
-    assert "3 of 200 sessions fell short" in markdown
+    assert "3 of 200 sessions fell short" in markdown and "Check.ToolSucceeded in shop.DEFAULT, at 0.990" in markdown
     assert "| `ask` | 197 | 2 | 1% | 250 ms |" in markdown
     assert "| `shop.DEFAULT` | Check.ToolSucceeded | 0.990 |" in markdown
     assert re.findall(r"<summary><b>(\w+)</b>", page)[:4] == ["crash", "s000", "s001", "slow"]
@@ -116,3 +117,12 @@ def test_size_limits_hold_however_large_the_run(report_on, tmp_path):
     assert len(page.encode()) < 5_000_000 and len(markdown) < 60_000
     assert "of 750 rows left out" in page and "of 750 rows left out" in markdown
     assert "100 of 150 sessions" not in page
+
+
+def test_a_fix_keeps_its_snippet_in_markdown(tmp_path):
+    finding = {"kind": "unflushed", "severity": "warning", "summary": "Spans are lost."}
+    with Store(tmp_path / "store").drafting("run") as draft:
+        draft.db.insert("findings", [finding | {"remedy": "Flush:\ntry:\n    run()\n```\n# end"}])
+        run = draft.commit()
+    markdown = (write_baseline(run, load_settings({"reports": tmp_path})) / "baseline.md").read_text(encoding="utf-8")
+    assert "<pre><code>try:\n    run()\n```\n# end\n</code></pre>" in MarkdownIt().render(markdown)

@@ -1,5 +1,6 @@
 """The report on one run: baseline.html, baseline.md and baseline.json."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,6 +40,7 @@ def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["Mini
     scores = [row for row in summary if row["kind"] != "metric" and row["coverage"] is not None]
     kinds = {row["kind"] for row in summary}
     findings, history = rows("findings"), score_history(run.store, run)
+    service_scores = rows("service_scores") if totals["services"] > 1 else []
     db.set_variables(transcripts=settings.report.transcripts)
     worst = rows("worst_sessions")
     falling_short = worst[0]["falling_short"] if worst else 0
@@ -51,6 +53,7 @@ def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["Mini
             sessions=totals["sessions"],
             falling_short=falling_short,
             scores=scores,
+            service_scores=service_scores,
             findings=findings,
             history=history,
             min_coverage=settings.scoring.min_coverage,
@@ -60,8 +63,8 @@ def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["Mini
         "scores": scores,
         "idle": [row["evaluator"] for row in summary if row["kind"] != "metric" and row["coverage"] is None],
         "metrics": [row for row in summary if row["kind"] == "metric"],
-        "labels": {row["evaluator"]: row for row in rows("labels")} if kinds & {"judge", "imported"} else {},
-        "service_scores": rows("service_scores") if totals["services"] > 1 else [],
+        "labels": _label_counts(db) if kinds & {"judge", "imported"} else {},
+        "service_scores": service_scores,
         "reliability": rows("reliability") if totals["scenarios"] else [],
         "history": sorted(history, key=_liveliest_first),
         "tools": rows("tools") if totals["tool_calls"] else [],
@@ -75,6 +78,13 @@ def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["Mini
         "falling_short": falling_short,
         "transcripts": list(read_transcripts(db, shown, content=settings.report.content).values()),
     }
+
+
+def _label_counts(db: Database) -> dict[str, Counter[str]]:
+    counts: dict[str, Counter[str]] = {}
+    for row in db.rows(read_sql("compare/labels")):
+        counts.setdefault(row["evaluator"], Counter())[row["label"]] += row["targets"]
+    return counts
 
 
 def _liveliest_first(score: ScoreHistory) -> tuple[bool, bool, float]:

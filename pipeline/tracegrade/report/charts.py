@@ -26,6 +26,12 @@ def score(row: dict[str, Any]) -> Chart | None:
     return {"kind": "interval", "point": row["mean"], "low": row["ci_low"], "high": row["ci_high"], **scale}
 
 
+def score_axis(rows: Iterable[dict[str, Any]]) -> list[str]:
+    """What to write at the two ends of a column of `score` charts."""
+    scales = {(row["low"], row["high"]) for row in rows if score(row)}
+    return ["Low", "High"] if len(scales) > 1 else [format_number(end) for scale in scales for end in scale]
+
+
 def reach(changes: Iterable[EvaluatorChange]) -> float:
     """How far either way an axis must go to hold these changes, as a share of their scales."""
     shares = [

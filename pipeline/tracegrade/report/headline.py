@@ -29,6 +29,7 @@ def headline(
     sessions: int,
     falling_short: int,
     scores: Sequence[Row],
+    service_scores: Sequence[Row],
     findings: Sequence[Row],
     history: Sequence[ScoreHistory],
     min_coverage: float,
@@ -54,7 +55,7 @@ def headline(
     ]
     if alarms:
         lines.append(f"{plural(findings[0]['alarming'], 'finding')} may affect the figures. First: {alarms[0]}")
-    lines += _about_scores(scores, sessions, falling_short)
+    lines += _about_scores(scores, service_scores, sessions, falling_short)
     if outcome := _outcome(manifest, minimums, scores):
         return Headline(*outcome, lines)
     if thin:
@@ -79,14 +80,16 @@ def _outcome(manifest: Manifest, minimums: Sequence["MinimumResult"], scores: Se
     return ("passed", "Every minimum is met") if statuses else None
 
 
-def _about_scores(scores: Sequence[Row], sessions: int, falling_short: int) -> list[str]:
+def _about_scores(scores: Sequence[Row], service_scores: Sequence[Row], sessions: int, falling_short: int) -> list[str]:
     gating = [score for score in scores if score["gates"]]
     lines = []
     if falling_short:
-        weakest = gating[0]
+        # A small service must not fail unseen behind a large one.
+        weakest = next((score for score in service_scores if score["gates"] and score["gap"]), gating[0])
+        where = f" in {name(weakest['service'])}" if "service" in weakest else ""
         lines.append(
             f"{falling_short:,} of {plural(sessions, 'session')} fell short on a gating score. The weakest is "
-            f"{name(weakest['evaluator'])}, at {format_value(weakest['evaluator'], weakest['mean'])}."
+            f"{name(weakest['evaluator'])}{where}, at {format_value(weakest['evaluator'], weakest['mean'])}."
         )
     elif any(score["gap"] is not None for score in gating):
         lines.append("No session fell short on a gating score.")

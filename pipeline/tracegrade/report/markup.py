@@ -51,12 +51,17 @@ def excerpt(start: str, length: int, limit: int) -> tuple[str, bool]:
 
 def markdown_code(text: str) -> Markup:
     """In code, nothing becomes a link, a mention or an emoji."""
-    if re.fullmatch(r"[^`|<>\[\]\\&\n]*[^`|<>\[\]\\&\s]", text):
+    if text.strip() and not re.search(r"[`|<\\\n]|\]\(", text):
         return Markup(f"`{text}`")
     # A bar or a backtick could end the span. Markdown is read inside <code>, so spell out all punctuation there,
     # and join a word to its @ with a character that no address holds.
     spelt = re.sub(r"[!-/:-@\[-`{-~\n]", lambda found: f"&#{ord(found[0])};", text).replace("&#64;", "&#64;&#8288;")
     return Markup(f"<code>{spelt}</code>")
+
+
+def markdown_snippet(text: str) -> Markup:
+    """A block of code inside a list item."""
+    return Markup("\n".join(f"      {line}" for line in bounded(text).splitlines()))
 
 
 def markdown_text(text: str) -> Markup:

@@ -27,6 +27,7 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "p_value": text.format_p_value,
     "plural": text.plural,
     "name": markup.name,
+    "snippet": markup.markdown_snippet,
     "prose": markup.html_text,
     "code": lambda name: markup.markdown_code(markup.name(name)),
     "time": lambda moment: f"{datetime.fromisoformat(str(moment)):%Y-%m-%d %H:%M}" if moment else text.UNKNOWN,
