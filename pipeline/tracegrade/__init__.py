@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tracegrade.api.calibrate import calibrate as calibrate
+    from tracegrade.api.calibrate import sample_for_labelling as sample_for_labelling
     from tracegrade.api.compare import compare as compare
     from tracegrade.api.doctor import doctor as doctor
+    from tracegrade.api.evaluate import InvalidRequestError as InvalidRequestError
     from tracegrade.api.evaluate import evaluate as evaluate
     from tracegrade.api.references import references as references
     from tracegrade.api.result import RunResult as RunResult
@@ -46,7 +48,9 @@ _HOMES = {
     "compare": "api.compare",
     "references": "api.references",
     "evaluate": "api.evaluate",
+    "InvalidRequestError": "api.evaluate",
     "calibrate": "api.calibrate",
+    "sample_for_labelling": "api.calibrate",
     "pull": "aws",
     "publish": "aws",
     "watch": "aws",

@@ -26,7 +26,7 @@ def frame(store: Store, runs: Sequence[Run], query: str) -> "pl.DataFrame":
     with answered(store, runs, query) as (_, result):
         if result is None:
             return pl.DataFrame()
-        found = result.pl()
+        found: pl.DataFrame = result.pl()
         # `sum` gives 128-bit integers, which arrive as decimals of no places, and dividing those would round.
         wide = [name for name, kind in zip(found.columns, result.types, strict=True) if kind.id == "hugeint"]
     return found.cast(dict.fromkeys(wide, pl.Int128))
