@@ -1,5 +1,6 @@
 -- One row per record of a span: its content, still encoded, from wherever in the record it sits.
--- `records` has session_id, trace_id, span_key, role, layer, time_ns, is_indexed, reads_input, tail and record.
+-- `records` has session_id, trace_id, span_key, role, layer, time_ns, is_indexed, record, and what to
+-- read: reads_input, reads_tools and tail (see `ends_of`).
 create macro record_contents(records) as table
 with parsed as (
     select
@@ -77,7 +78,7 @@ sided as (
             all_attributes,
             lambda attribute: attribute.key ^@ 'llm.output_messages.' or attribute.key ^@ 'gen_ai.completion.'
         ) as has_indexed_output,
-        case when reads_input then coalesce(
+        case when reads_input or reads_tools then coalesce(
             case
                 when role = 'tool'
                     then coalesce(
@@ -142,7 +143,7 @@ select
     tail,
     -- An attribute comes before what was moved out of the same span, and both before a nested span's.
     2 * layer + is_moved::integer as rank,
-    if(has_indexed_input, null, input_text) as input_text,
+    if(has_indexed_input or not reads_input, null, input_text) as input_text,
     output_text,
     case when reads_input and role <> 'tool' then coalesce(
         a."gen_ai.system_instructions",
@@ -191,7 +192,7 @@ select
                 ))
             )
     end as message_events,
-    case when reads_input and role <> 'tool' then coalesce(
+    case when reads_tools then coalesce(
         indexed_tools(list_filter(
             all_attributes, lambda attribute: attribute.key ^@ 'llm.tools.' or attribute.key ^@ 'llm.request.functions.'
         )),

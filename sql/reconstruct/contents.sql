@@ -5,6 +5,7 @@ with wanted as (
         node_records.* exclude (has_result, is_history),
         nodes.is_indexed is true and nodes.role = 'model' as is_indexed,
         request_steps.reads_input is not false as reads_input,
+        request_steps.reads_tools is not false and nodes.role <> 'tool' as reads_tools,
         case when nodes.role = 'model' then request_steps.tail when not nodes.is_stand_in then 4 end as tail
     from node_records
     inner join nodes on node_records.span_key = nodes.span_key

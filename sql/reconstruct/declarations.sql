@@ -73,7 +73,6 @@ inherited as (
         context_key,
         next_key,
         span_count,
-        reads_input as has_own_list,
         -- Attribute limits cut the list as the history grows, so an earlier whole one is believed first.
         last_value(if(has_dropped, null, own_hash) ignore nulls) over context as whole_hash,
         last_value(own_hash ignore nulls) over context as latest_hash,

@@ -21,12 +21,16 @@ with in_order as (
         failed,
         framework,
         tool_name,
+        context_key,
         max(if(role = 'model', span_key, null)) over (partition by context_key order by span_key) as model_key
     from nodes
     where role in ('model', 'tool', 'handoff')
 )
 
-select * from in_order
+select
+    *,
+    tool_name is null or span_key = min(span_key) over (partition by context_key, tool_name) as is_first_use
+from in_order
 where role <> 'model';
 
 -- request_steps: one row per model request. Inputs repeat the history, so one is read only where it can hold news: at an
@@ -45,6 +49,7 @@ executed as (
     select
         tool_steps.model_key,
         count(*) as span_count,
+        bool_or(tool_steps.is_first_use) as has_first_use,
         bool_and(
             tool_steps.role = 'tool' and not tool_steps.failed and suspects.tool_name is null
             and tool_steps.span_key in (
@@ -64,6 +69,8 @@ select
     coalesce(executed.span_count, 0) as span_count,
     lead(nodes.span_key) over context as next_key,
     lag(executed.is_settled) over context is not true as reads_input,
+    -- Tools can be added during a turn, so the list is read again whenever a new one is called.
+    reads_input or executed.has_first_use is true as reads_tools,
     -- How many of the input's last messages matter. NULL is all: calls without spans can be any number.
     if(lag(nodes.span_key) over context is null, 6, 2 * lag(executed.span_count) over context + 4) as tail
 from nodes

@@ -29,7 +29,8 @@ with each_agent as (
 numbered as (
     select
         *,
-        row_number() over (partition by context_key order by first_key) as occurrence
+        row_number() over (partition by context_key order by first_key) as occurrence,
+        min(first_key) over (partition by context_key) as opening_key
     from each_agent
 )
 
@@ -132,11 +133,7 @@ select
     ordered.end_ns,
     case
         when declared_tools.name is not null then true
-        -- Tools can be added during a turn, so a call that ran well is judged only by its own request's list.
-        when
-            agent_ids.tools_complete and ordered.name is not null
-            and (model_steps.has_own_list is not false or ordered.failed is not false)
-            then false
+        when agent_ids.tools_complete and ordered.name is not null then false
     end as declared,
     coalesce(declared_tools.description, ordered.description) as description,
     coalesce(declared_tools.parameters, ordered.parameters) as parameters

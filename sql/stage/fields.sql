@@ -3,6 +3,7 @@ with parsed as (
     select
         file_id,
         position,
+        part,
         record_id,
         record,
         try(from_json(record, '{
@@ -66,6 +67,7 @@ named as (
 select
     file_id,
     position,
+    part,
     record_id,
     strlen(record) as bytes,
     hash(record) as digest,

@@ -8,6 +8,7 @@ with model_records as (
         start_ns as time_ns,
         is_indexed,
         true as reads_input,
+        false as reads_tools,
         null::integer as tail,
         staged_records.record
     from run_records

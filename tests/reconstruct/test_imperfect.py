@@ -234,6 +234,17 @@ CASES = [
         {"calls": [("transfer_to_human_agents", {}, "done", False)]},
         [],
     ),
+    (
+        Trace("tool-added")
+        .agent("Q", "A")
+        .chat("one", 1, 2, attributes={"gen_ai.tool.definitions": [{"name": "search"}]})
+        .tool("search", 2, 3, {}, "ok")
+        .chat("two", 3, 4, attributes={"gen_ai.tool.definitions": [{"name": "search"}, {"name": "found"}]})
+        .tool("found", 4, 5, {}, "ok")
+        .tool("invented", 5, 6, {}, "ok"),
+        {"tool_call_count": 3},
+        [],
+    ),
 ]
 NOT_TURNS = [
     Trace("embeddings").span("embed", 0, 1, {"gen_ai.operation.name": "embeddings", "gen_ai.usage.input_tokens": 5}),
@@ -275,6 +286,11 @@ def test_turn_and_findings(trace, expected, kinds, turns, findings):
     seen = turn | {"calls": calls, "session_id": turn["session_id"].replace(trace.id, "{id}")}
     assert {column: seen[column] for column in expected} == expected
     assert [each["kind"] for each in findings if each["example"] == f"trace {trace.id}"] == kinds
+
+
+def test_a_tool_that_is_added_during_a_turn_is_declared(turns, db):
+    declared = db.rows("select name, declared from tool_calls where session_id = 'tool-added' order by call_index")
+    assert [tuple(row.values()) for row in declared] == [("search", True), ("found", True), ("invented", False)]
 
 
 def test_traces_without_agent_activity_are_not_turns(turns, db):

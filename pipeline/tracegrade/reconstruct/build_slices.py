@@ -11,6 +11,7 @@ import orjson
 
 from tracegrade.reconstruct.prices import bundled_rates
 from tracegrade.reconstruct.slicing import SliceGroup
+from tracegrade.reconstruct.staging import PARTS_PER_FIELDS_FILE
 from tracegrade.reconstruct.workspace import hand_in
 from tracegrade.store import Database, literal, read_sql
 from tracegrade.store.database import BUILT_PARTS, scan
@@ -39,9 +40,9 @@ def _run(db: Database, *steps: str) -> None:
 
 def _attach_inputs(db: Database, group: SliceGroup) -> None:
     staged = group.workplace.store / "staged"
-    for kind in ("fields", "records"):
-        paths = [staged / batch / f"{kind}-{part}.parquet" for batch, part in group.parts]
-        db.execute(f"create view staged_{kind} as {scan(paths)}")
+    for kind, parts_per_file in (("fields", PARTS_PER_FIELDS_FILE), ("records", 1)):
+        paths = {staged / batch / f"{kind}-{part // parts_per_file}.parquet" for batch, part in group.parts}
+        db.execute(f"create view staged_{kind} as {scan(sorted(paths))}")
     db.execute(f"create table members as {scan([group.members])}")
     globs = [re.escape(scope).replace(r"\*", ".*").replace(r"\?", ".") for scope in group.scopes]
     db.set_variables(admitted_scopes="|".join(globs) or None)

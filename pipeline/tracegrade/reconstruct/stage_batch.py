@@ -1,43 +1,37 @@
 """One batch of files as Parquet: the raw records, their typed fields, an index of traces, and each file's account."""
 
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import chain, count, islice
 from pathlib import Path
 
 import orjson
 import polars as pl
+import pyarrow as pa
 
 from tracegrade.archives import FileAccount
 from tracegrade.archives.model import PLACES_KEPT
 from tracegrade.archives.unwrap import unwrap
 from tracegrade.archives.wrappers import HALF_A_PAIR
-from tracegrade.reconstruct.staging import Batch
+from tracegrade.reconstruct.staging import PARTS_PER_FIELDS_FILE, Batch
 from tracegrade.reconstruct.workspace import hand_in
 from tracegrade.store import Database, literal, read_sql
 from tracegrade.store.database import ArrowRows, scan
 
+# DuckDB parses all the records of a vector before it reads any, so smaller ones stay in the processor's cache.
+ROWS_PARSED_TOGETHER = 512
 _NO_RECORDS = pl.DataFrame(schema={"file": pl.Int32, "position": pl.Int64, "record": pl.String})
 
 
 def stage_batch(batch: Batch) -> None:
     accounts = [FileAccount() for _ in batch.files]
-    with batch.workplace.opened() as (work, db):
+    with batch.workplace.opened(batch.threads) as (work, db):
         (folder := work / "batch").mkdir()
-        db.define(["hex_id", "plausible_ns"])
-        with ThreadPoolExecutor(batch.threads) as pool:
-            pending: deque[Future[None]] = deque()
-            next_id = batch.first_id
-            for part, frame in enumerate(unwrap(batch.files, accounts)):
-                chunk = _numbered(frame, batch.first_id, next_id)
-                next_id += len(frame)
-                pending.append(pool.submit(_write_part, chunk, part, folder, db))
-                if len(pending) == batch.threads:
-                    pending.popleft().result()
-            for future in pending:
-                future.result()
-        if next_id == batch.first_id:
-            _write_part(_numbered(_NO_RECORDS, 0, 0), 0, folder, db)
+        parts = _stored_parts(unwrap(batch.files, accounts), batch.first_id, folder)
+        for number in count():
+            if (first := next(parts, None)) is None:
+                break
+            _write_fields(db, first, islice(parts, PARTS_PER_FIELDS_FILE - 1), folder / f"fields-{number}.parquet")
         db.execute(f"create view fields as {scan(sorted(folder.glob('fields-*.parquet')))}")
         db.set_variables(batch=batch.name)
         db.execute(f"copy ({read_sql('stage/trace_index')}) to {literal(folder / 'traces.parquet')}")
@@ -45,35 +39,47 @@ def stage_batch(batch: Batch) -> None:
         hand_in(folder, batch.workplace.store / "staged" / batch.name)
 
 
-def _numbered(frame: pl.DataFrame, first_file_id: int, first_record_id: int) -> pl.DataFrame:
-    return frame.with_columns(
-        file_id=pl.col("file").cast(pl.Int64) + first_file_id,
-        record_id=pl.int_range(first_record_id, first_record_id + len(frame), dtype=pl.Int64),
-    )
+def _stored_parts(frames: Iterator[pl.DataFrame], first_id: int, folder: Path) -> Iterator[pa.Table]:
+    """Number each frame's records and write them down on their way. There is always at least one part."""
+    next_id = first_id
+    for part, frame in enumerate(chain([next(frames, _NO_RECORDS)], frames)):
+        numbered = pl.DataFrame(
+            {
+                "file_id": frame["file"].cast(pl.Int64) + first_id,
+                "position": frame["position"],
+                "record_id": pl.int_range(next_id, next_id + len(frame), dtype=pl.Int64, eager=True),
+                "record": _mended(frame["record"]),
+                "part": pl.repeat(part, len(frame), dtype=pl.Int32, eager=True),
+            }
+        )
+        next_id += len(frame)
+        numbered["record_id", "record"].write_parquet(
+            folder / f"records-{part}.parquet", compression="zstd", compression_level=1, statistics=False
+        )
+        yield numbered.to_arrow(compat_level=pl.CompatLevel.newest())
 
 
-def _write_part(chunk: pl.DataFrame, part: int, folder: Path, db: Database) -> None:
-    with db.connection.cursor() as cursor:
+def _mended(records: pl.Series) -> pl.Series:
+    """Without halves of surrogate pairs, for which DuckDB would reject the whole record."""
+    rows = records.str.contains(r"\\u[dD][89a-fA-F]").arg_true()
+    return records.scatter(rows, records[rows].str.replace_all(HALF_A_PAIR, "$1")) if len(rows) else records
 
-        def read_fields(records: pl.DataFrame) -> list[int]:
-            cursor.register("chunk", ArrowRows(records))
-            cursor.execute(f"create or replace temp table fields as {read_sql('stage/fields')}")
-            return [
-                found for (found,) in cursor.execute("select record_id from fields where kind = 'broken'").fetchall()
-            ]
 
-        if broken := read_fields(chunk):
-            record = pl.col("record")
-            mendable = pl.col("record_id").is_in(broken) & record.str.contains(r"\\u[dD][89a-fA-F]")
-            if chunk.select(mendable.any()).item():
-                chunk = chunk.with_columns(
-                    pl.when(mendable).then(record.str.replace_all(HALF_A_PAIR, "$1")).otherwise(record)
-                )
-                read_fields(chunk)
-        cursor.execute(f"copy (select *, {part} as part from fields) to {literal(folder / f'fields-{part}.parquet')}")
-    chunk.select("record_id", "record").write_parquet(
-        folder / f"records-{part}.parquet", compression="zstd", compression_level=1, statistics=False
-    )
+def _write_fields(db: Database, first: pa.Table, rest: Iterable[pa.Table], path: Path) -> None:
+    """Several parts stream through one statement, since planning it costs as much as parsing ten megabytes."""
+    failures: list[Exception] = []
+
+    def rows() -> Iterator[pa.RecordBatch]:
+        try:
+            for part in chain([first], rest):
+                yield from part.to_batches(ROWS_PARSED_TOGETHER)
+        except Exception as error:  # Through Arrow it would arrive as mere text.
+            failures.append(error)
+
+    db.connection.register("chunk", ArrowRows(pa.RecordBatchReader.from_batches(first.schema, rows())))
+    db.execute(f"copy ({read_sql('stage/fields')}) to {literal(path)} (compression lz4_raw, preserve_order false)")
+    if failures:
+        raise failures[0]
 
 
 def _accounts_by_identity(batch: Batch, accounts: list[FileAccount], db: Database) -> dict[str, dict[str, object]]:

@@ -16,6 +16,7 @@ from tracegrade.reconstruct.workspace import Workplace
 # As stored. Telemetry inflates about eightfold.
 SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 2 * 2**20, 32 * 2**20
 MOST_FILES_IN_BATCH = 2500
+PARTS_PER_FIELDS_FILE = 8
 
 
 @dataclass(frozen=True)

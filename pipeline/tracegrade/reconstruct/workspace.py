@@ -23,12 +23,12 @@ class Workplace:
     code: str = field(default_factory=code_version)
 
     @contextmanager
-    def opened(self) -> Iterator[tuple[Path, Database]]:
+    def opened(self, threads: int = 1) -> Iterator[tuple[Path, Database]]:
         """A new folder for each try, so that a step can be run again after its worker died."""
         if self.code != code_version():
             raise UsageError("a worker has other versions of tracegrade or DuckDB. Install the same on every node.")
         folder = Path(mkdtemp(dir=self.scratch))
-        with Database(open_duckdb(folder / "spill", self.memory, threads=1), Macros()) as db:
+        with Database(open_duckdb(folder / "spill", self.memory * threads, threads), Macros()) as db:
             yield folder, db
         shutil.rmtree(folder)
 

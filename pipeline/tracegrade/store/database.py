@@ -3,16 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import duckdb
 
 from tracegrade.errors import UsageError
 from tracegrade.store.manifest import Manifest
 from tracegrade.store.schema import SQL_FOLDER, literal, read_sql, tables
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 BUILT_PARTS = ("records", "traces", "model_calls", "tool_calls", "agents", "evaluation_results")
@@ -96,10 +93,10 @@ def scan(paths: Sequence[Path]) -> str:
 
 
 class ArrowRows:
-    """A Polars frame for `register`. DuckDB reads a bare Arrow stream in place, and without importing PyArrow."""
+    """A frame or a reader, for `register`. DuckDB reads a bare Arrow stream in place, and imports nothing for it."""
 
-    def __init__(self, frame: "pl.DataFrame") -> None:
-        self.__arrow_c_stream__ = frame.__arrow_c_stream__
+    def __init__(self, rows: Any) -> None:
+        self.__arrow_c_stream__ = rows.__arrow_c_stream__
 
 
 def _constant(value: object) -> str:
