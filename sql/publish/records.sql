@@ -1,30 +1,7 @@
--- result_records: one `gen_ai.evaluation.result` record per score of our own, in the same order every time.
--- Imported scores came from such records, so writing them again would count them twice.
-create temp table result_records as
-with numbered as (
-    select
-        *,
-        row_number() over (order by ended_at, session_id, evaluator, trace_id, span_id) as position,
-        value is not null and epoch_ms(ended_at) between getvariable('oldest_ms') and getvariable('newest_ms')
-            as has_metric,
-        -- CloudWatch takes only printable ASCII here. A metric's name is also a key of its record.
-        left(regexp_replace(coalesce(nullif(trim(service), ''), 'unknown'), '[^ -~]', '?', 'g'), 1024) as dimension,
-        case
-            when evaluator in (
-                    '_aws', 'attributes', 'name', 'resource', 'service.name', 'spanId', 'timeUnixNano', 'traceId'
-                ) then 'Custom.' || evaluator
-            when regexp_full_match(evaluator, '[ -~]*') then left(evaluator, 255)
-            else left(url_encode(evaluator), 255)
-        end as metric
-    from published_scores
-    where not is_imported
-),
-
-parts as (
+-- One `gen_ai.evaluation.result` record, with its metric embedded, per score in a range of positions.
+with parts as (
     select
         position,
-        has_metric,
-        value is not null as has_value,
         json_object(
             'name', 'gen_ai.evaluation.result',
             'traceId', coalesce(trace_id, last_trace_id),
@@ -43,6 +20,7 @@ parts as (
                 'aws.bedrock_agentcore.evaluation_level',
                 case level when 'session' then 'Session' when 'trace' then 'Trace' else 'Span' end,
                 'tracegrade.run', run,
+                'tracegrade.scored_at', strftime(scored_at, '%Y-%m-%dT%H:%M:%S.%fZ'),
                 'tracegrade.position', position,
                 'tracegrade.status', status,
                 'tracegrade.applies', applies,
@@ -67,13 +45,11 @@ parts as (
                 ))
             ), null)
         ) as embedded_metric
-    from numbered
+    from numbered_scores
+    where position > getvariable('after') and position <= getvariable('through')
 )
 
-select
-    position,
-    has_metric,
-    has_value,
-    -- Merging drops the keys that are null.
-    json_merge_patch('{}', result, embedded_metric)::varchar as message
-from parts;
+-- Merging drops the keys that are null.
+select json_merge_patch('{}', result, embedded_metric)::varchar as message
+from parts
+order by position;

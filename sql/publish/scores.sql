@@ -24,6 +24,7 @@ select
     sessions.service,
     sessions.scenario_id,
     sessions.ended_at,
+    runs.created_at as scored_at,
     evaluators.kind = 'imported' as is_imported,
     evaluators.version,
     evaluators.judge,
@@ -34,4 +35,5 @@ select
 from scores
 inner join sessions on scores.session_id = sessions.session_id
 inner join evaluators on scores.evaluator = evaluators.evaluator
+inner join runs on scores.run = runs.run
 left join last_traces on scores.session_id = last_traces.session_id;

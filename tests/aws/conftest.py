@@ -1,3 +1,5 @@
+from functools import cache
+
 import boto3
 import pytest
 from typer.testing import CliRunner
@@ -17,7 +19,7 @@ def moto():
 def connect(moto):
     """Clients that reach moto directly, for setting up and for looking."""
     session = boto3.Session()
-    return lambda service: session.client(service, endpoint_url=moto)
+    return cache(lambda service: session.client(service, endpoint_url=moto))
 
 
 @pytest.fixture

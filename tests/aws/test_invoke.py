@@ -137,6 +137,17 @@ def test_another_session_id_is_reported(troubled):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("status", [500, 200], ids=["failed calls", "lost traces"])
+def test_compare_blocks_an_agent_that_leaves_no_trace_of_most_scenarios(cli, status):
+    prepare(Path(), {f"case{n}": [f"Question {n}"] for n in range(10)})
+    with serving(working_agent) as agent:
+        assert call(cli, agent.url, "--trials", 2, "--out", "before").exit_code == 0
+        agent.answer = lambda request: working_agent(request) if request.json["prompt"] < "Question 2" else (status, {})
+        assert call(cli, agent.url, "--trials", 2, "--out", "after").exit_code == 1
+    assert cli("compare", "before", "after").exit_code == 1
+
+
+@pytest.mark.slow
 def test_telemetry_that_comes_late_and_in_parts_is_waited_for(monkeypatch):
     prepare(Path(), {"a": ["Hello"]}, wait=60)
     held = []
@@ -154,6 +165,7 @@ def test_telemetry_that_comes_late_and_in_parts_is_waited_for(monkeypatch):
     assert len(gzip.decompress(Path("out/spans.jsonl.gz").read_bytes()).splitlines()) == 4
 
 
+@pytest.mark.slow
 def test_a_runtime_is_found_by_name_and_called_by_iam(front, logs, cli):
     prepare(Path(), {"a": ["Hello"]})
     put_records(logs, AGENT_GROUP, [])

@@ -69,6 +69,7 @@ def test_requests_keep_to_the_rate(front, logs, monkeypatch):
     assert sorted(pauses) == [0, 0.5, 1, 1.5]
 
 
+@pytest.mark.slow
 def test_an_interrupted_pull_is_incomplete_until_it_is_resumed(front, logs):
     sessions = [Session(start=SINCE + timedelta(minutes=5 + 15 * n)) for n in range(4)]
     put_records(logs, "g", records(sessions))

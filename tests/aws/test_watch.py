@@ -66,8 +66,8 @@ def test_a_stop_after_any_step_neither_loses_nor_repeats(front, logs, monkeypatc
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(watching, step, stop_afterwards)
-        list(watch(**options))
-    last = list(watch(**options | {"since": ago(1)}))[-1]
+        watch(**options)
+    last = watch(**options | {"since": ago(1)})[-1]
     assert_each_once(logs)
     ends = [
         int(path.name.split("-")[1].split(".")[0]) for path in Path(".tracegrade/watch/watch/pulled").glob("*/*.gz")
@@ -92,10 +92,11 @@ def test_a_killed_process_neither_loses_nor_repeats(front, logs, monkeypatch, op
 
     front.answer = kill_once_it_took_effect
     assert process.wait(120) == -signal.SIGKILL
-    list(watch(log_groups=["agent"], publish_to=["scores"], once=True))
+    watch(log_groups=["agent"], publish_to=["scores"], once=True)
     assert_each_once(logs)
 
 
+@pytest.mark.slow
 def test_a_folder_is_followed_and_only_the_watchs_own_old_runs_are_pruned(cli, monkeypatch):
     write_archive(Path("in"), sessions())
     assert cli("run", "in", "--name", "watch-mine", "--series", "watch").exit_code == 0
@@ -109,7 +110,7 @@ def test_a_folder_is_followed_and_only_the_watchs_own_old_runs_are_pruned(cli, m
     assert (later.since, later.session_count) == (ago(8), 1)
     assert [run.name for run in Store(Path(".tracegrade")).runs()] == ["watch-mine", later.run.name]
     with pytest.raises(UsageError, match=f"another --name, with --since {ago(3):%FT%TZ}"):
-        list(watch("other", once=True))
+        watch("other", once=True)
 
 
 @pytest.mark.slow
@@ -118,19 +119,23 @@ def test_a_bucket_is_followed_through_a_passing_failure(front, connect, tmp_path
     s3.create_bucket(Bucket="followed")
     s3.upload_file(str(write_archive(tmp_path / "in", sessions()) / "spans.jsonl"), "followed", "archive/spans")
     notes = []
-    front.answer = lambda request: None if notes else aws_error("Teapot", status=418)
+    front.answer = lambda request: None if notes[1:] else aws_error("Teapot", status=418)
     progress = type("Notes", (type(SILENT),), {"note": staticmethod(notes.append)})()
     done = watch("s3://followed/archive/", since=ago(10), until=ago(1), interval_minutes=1e-4, progress=progress)
     assert [window.session_count for window in done] == [1, 2]
-    assert "will be tried again" in notes[0]
+    assert "will be tried again" in notes[1]
 
 
-def test_two_watches_cannot_share_a_name():
+def test_a_false_start_leaves_the_name_free_and_a_running_watch_does_not():
     write_archive(Path("in"), sessions())
-    running = watch("in", since=ago(10), filters=["service=none"])
-    assert next(running).run is None
+    with pytest.raises(UsageError, match="does not exist"):
+        watch("misspelt", once=True)
+
+    def start_another(done):
+        watch("in", filters=["service=none"], once=True)
+
     with pytest.raises(UsageError, match="running already"):
-        next(watch("in", filters=["service=none"]))
+        watch("in", since=ago(10), filters=["service=none"], once=True, on_window=start_another)
 
 
 @pytest.mark.slow
@@ -143,8 +148,8 @@ def test_judge_caps_hold_for_the_day_not_the_window(monkeypatch):
     with serving(lambda request: (200, reply, {"Content-Type": "application/json"})) as judge:
         monkeypatch.setenv("OPENAI_BASE_URL", judge.url)
         options = {"judge": "openai:local", "evaluators": ["GoalSuccessRate"], "max_calls": 3, "once": True}
-        list(watch("in", since=ago(21), until=ago(15), **options))
-        done = list(watch("in", until=ago(3), **options))
+        watch("in", since=ago(21), until=ago(15), **options)
+        done = watch("in", until=ago(3), **options)
     assert len(judge.requests) == 3
     assert [window.run.manifest.complete for window in done] == [False, False]
 
@@ -186,9 +191,10 @@ def test_a_sample_is_a_stable_share(choose):
     assert set(tenth) < set(half)
 
 
+@pytest.mark.slow
 def test_only_the_chosen_sessions_are_scored():
     write_archive(Path("in"), sessions())
-    list(watch("in", since=ago(6), until=ago(1), filters=["turn_count>1"], sample="100%"))
+    watch("in", since=ago(6), until=ago(1), filters=["turn_count>1"], sample="100%")
     assert scored() == [("across", 2)]
 
 
@@ -206,3 +212,12 @@ def test_mistakes_are_named(cli, options, message):
     result = cli("watch", *options)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [["in"], ["--log-group", "quiet"]])
+def test_a_source_with_nothing_in_it_yet_is_no_error(front, logs, cli, source):
+    Path("in").mkdir()
+    put_records(logs, "quiet", [])
+    result = cli("watch", *source, "--once", "--publish", "scores")
+    assert (result.exit_code, ": 0 sessions" in result.stdout) == (0, True), result.output

@@ -91,7 +91,8 @@ class LogReader:
                 again = [window.stretch for window in recent if window.path.parent == folder]
                 wanted.setdefault(folder.name, []).extend([(milliseconds(since), milliseconds(until)), *again])
             _record_unfinished(out, wanted)
-            for leftover in [*(window.path for window in recent), *out.glob("*/.*.partial")]:
+            partials = [path for folder in folders for path in folder.glob(".*.partial")]
+            for leftover in [*(window.path for window in recent), *partials]:
                 leftover.unlink()
             events = self._read_gaps(folders, wanted, progress)
             others = {name: stretches for name, stretches in wanted.items() if out / name not in folders}

@@ -5,7 +5,7 @@ stream itself says how much has been published, to any machine that asks.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -40,35 +40,41 @@ def publish_records(
     db.set_variables(
         namespace=namespace, oldest_ms=milliseconds(now - OLDEST_METRIC), newest_ms=milliseconds(now + NEWEST_METRIC)
     )
-    db.execute(read_sql("publish/records"))
-    total = db.value("select count(*) from result_records")
+    db.execute(read_sql("publish/numbered_scores"))
+    total = db.value("select count(*) from numbered_scores")
     if imported := db.value("select count(*) from published_scores where is_imported"):
         progress.note(f"Left out {plural(imported, 'imported score')}, to avoid counting them twice in CloudWatch.")
     stream = _Stream(group, f"tracegrade/{fingerprint}" + (f"/{now:%Y%m%dT%H%M%S%f}" if again else ""))
     with aws_errors(f"publish to the log group {group}"):
         held = 0 if not total or stream.create(progress) else stream.records_held(total)
         with progress.task("Publishing scores", total - held) as advance:
-            for batch in _batches(db, held):
+            for batch in _batches(_messages(db, held, total)):
                 stream.put(batch)
                 advance(len(batch))
-    if old := db.value(f"select count(*) from result_records where has_value and not has_metric and position > {held}"):
+    if old := db.value(
+        f"select count(*) from numbered_scores where value is not null and not has_metric and position > {held}"
+    ):
         progress.note(f"{plural(old, 'score')} went without metrics: CloudWatch takes those for the last 14 days only.")
     return LogsPublication(group, stream.name, total - held, held)
 
 
-def _batches(db: Database, after: int) -> Iterator[list[str]]:
-    result = db.execute(
-        f"select message, strlen(message) from result_records where position > {after} order by position"
-    )
+def _messages(db: Database, held: int, total: int) -> Iterator[str]:
+    """A range at a time, so that memory stays flat."""
+    for after in range(held, total, BATCH_EVENTS):
+        db.set_variables(after=after, through=after + BATCH_EVENTS)
+        yield from (message for (message,) in db.execute(read_sql("publish/records")).fetchall())
+
+
+def _batches(messages: Iterable[str]) -> Iterator[list[str]]:
     batch: list[str] = []
     size = 0
-    while rows := result.fetchmany(BATCH_EVENTS):
-        for message, length in rows:
-            if size + length + BYTES_PER_EVENT > BATCH_BYTES or len(batch) == BATCH_EVENTS:
-                yield batch
-                batch, size = [], 0
-            batch.append(message)
-            size += length + BYTES_PER_EVENT
+    for message in messages:
+        length = len(message.encode()) + BYTES_PER_EVENT
+        if size + length > BATCH_BYTES or len(batch) == BATCH_EVENTS:
+            yield batch
+            batch, size = [], 0
+        batch.append(message)
+        size += length
     if batch:
         yield batch
 

@@ -6,9 +6,10 @@ start, so after a kill the loop finds a run that was stored, and publishing skip
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -51,14 +52,15 @@ def watch(
     namespace: str | None = None,
     interval_minutes: float | None = None,
     once: bool = False,
+    on_window: Callable[[WatchedWindow], None] = lambda done: None,
     progress: Progress = SILENT,
     **options: Unpack[Options],
-) -> Iterator[WatchedWindow]:
-    """Score sessions as they end, and yield each window when it is done. Nothing happens unless you iterate.
+) -> list[WatchedWindow]:
+    """Score sessions as they end, and call `on_window` when each window is done.
 
-    `since` places the first watermark and is ignored after that. The loop ends at `until`, or with `once` when it has
-    caught up. `sample` applies to every evaluator. `publish_to` takes a log group and an `s3://` prefix, and
-    `content=True` publishes explanations too.
+    It returns the windows on reaching `until`, or with `once` when it has caught up, and otherwise never.
+    `since` places the first watermark and is ignored after that. `sample` applies to every evaluator. `publish_to`
+    takes a log group and an `s3://` prefix, and `content=True` publishes explanations too.
     """
     choice = SessionChoice.parse(filters, options.pop("sample", None))
     settings = load_settings(options)
@@ -75,21 +77,26 @@ def watch(
     watcher = _Watcher(
         name,
         [each if "://" in each else str(Path(each).expanduser().absolute()) for each in map(str, sources)],
-        LogReader(log_groups, agent, settings) if log_groups or agent else None,
+        None if sources else partial(LogReader, log_groups, agent, settings),
         choice,
         Destinations(next(iter(groups), None), next(iter(prefixes), None), namespace, bool(options.get("content"))),
         settings,
         progress,
     )
     followed = sorted([*watcher.sources, *log_groups, *filter(None, [agent]), *settings.load.services, *filters])
-    return watcher.follow(followed, pause, once)
+    windows = []
+    for done in watcher.follow(followed, pause, once):
+        on_window(done)
+        if once or settings.load.until:
+            windows.append(done)
+    return windows
 
 
 @dataclass
 class _Watcher:
     name: str
     sources: list[str]
-    reader: LogReader | None
+    find_groups: Callable[[], LogReader] | None  # For each window: an agent that is deployed anew has new groups.
     choice: SessionChoice
     destinations: Destinations
     settings: Settings
@@ -99,13 +106,18 @@ class _Watcher:
         self.store = Store(self.settings.store, self.settings.load.memory)
         self.folder = self.store.root / "watch" / self.name
         self.evaluators = evaluators.plan_scoring(self.settings, self.sources, SILENT).evaluators
+        if self.find_groups:
+            self.find_groups()  # A wrong name should show now, not when the first window is due.
 
     def follow(self, followed: list[str], pause: timedelta, once: bool) -> Iterator[WatchedWindow]:
         self.store.create()
         self.folder.mkdir(parents=True, exist_ok=True)
         with held_alone(self.folder / "lock", f"the watch {self.name!r} is running already. Choose another --name."):
-            first = self.settings.load.since or self._settled() - pause
-            watermark = _Watermark(self.folder / "watermark.json", followed, first.replace(microsecond=0))
+            first = (self.settings.load.since or self._settled() - pause).replace(microsecond=0)
+            watermark = _Watermark(self.folder / "watermark.json", followed, first, bool(self._own_runs()))
+            delay = self.settings.load.idle_minutes + self.settings.load.delivery_lag_minutes
+            self.progress.note(f"Scoring sessions that end from {watermark.moment:%FT%TZ} on, {delay:g} minutes after.")
+            until = self.settings.load.until
             while True:
                 try:
                     yield from self._catch_up(watermark)
@@ -113,9 +125,7 @@ class _Watcher:
                     if once or isinstance(error, UsageError):
                         raise
                     self.progress.note(f"{error} The window from {watermark.moment:%FT%TZ} will be tried again.")
-                if once or (
-                    self.settings.load.until and watermark.moment >= self.settings.load.until.replace(microsecond=0)
-                ):
+                if once or (until and watermark.moment >= until.replace(microsecond=0)):
                     return
                 time.sleep(pause.total_seconds())
 
@@ -146,8 +156,8 @@ class _Watcher:
     def _score(self, name: str, since: datetime, until: datetime) -> Run | None:
         settings = load_settings({"config": self.settings, "since": since, "until": until, **self._caps_left()})
         sources, period = self.sources, window(settings.load)
-        if self.reader:
-            self.reader.fill(
+        if self.find_groups:
+            self.find_groups().fill(
                 self.folder / "pulled", period.read_from or since, period.read_until or until, self.progress
             )
             sources = [str(path) for path in (self.folder / "pulled").glob("*/")]
@@ -191,11 +201,13 @@ def _made(stored: Run) -> datetime:
 class _Watermark:
     """Every session that ended before `moment` has been dealt with."""
 
-    def __init__(self, path: Path, followed: list[str], first: datetime) -> None:
+    def __init__(self, path: Path, followed: list[str], first: datetime, has_runs: bool) -> None:
         self._path, self._followed = path, followed
-        if not path.exists():
-            self.move(first)
-        saved = orjson.loads(path.read_bytes())
+        saved = orjson.loads(path.read_bytes()) if path.exists() else None
+        # A start that came to nothing, as with a misspelt source, binds no later one.
+        if saved is None or (saved["follows"] != followed and saved["is_first"] and not has_runs):
+            self.move(first, is_first=True)
+            return
         self.moment = datetime.fromisoformat(saved["watermark"])
         if saved["follows"] != followed:
             raise UsageError(
@@ -203,7 +215,7 @@ class _Watermark:
                 f"another --name, with --since {self.moment:%FT%TZ} to go on from where this one is."
             )
 
-    def move(self, moment: datetime) -> None:
-        with replacing(self._path) as partial:
-            partial.write_bytes(orjson.dumps({"watermark": moment, "follows": self._followed}))
+    def move(self, moment: datetime, *, is_first: bool = False) -> None:
+        with replacing(self._path) as file:
+            file.write_bytes(orjson.dumps({"watermark": moment, "follows": self._followed, "is_first": is_first}))
         self.moment = moment

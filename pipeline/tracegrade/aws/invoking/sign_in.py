@@ -16,6 +16,7 @@ from tracegrade.errors import TracegradeError, UsageError
 from tracegrade.report.text import MASK
 
 CLIENT_SECRET_VARIABLE = "TRACEGRADE_CLIENT_SECRET"
+SHORTEST_SECRET = 12
 _OAUTH_ERRORS = ("invalid_client", "invalid_grant", "invalid_request", "invalid_scope", "unauthorized_client")
 
 
@@ -25,8 +26,9 @@ class Secrets:
     def __init__(self) -> None:
         self._seen: set[str] = set()
 
-    def add(self, *secrets: str | None) -> None:
-        self._seen.update(filter(None, secrets))
+    def add(self, *secrets: str) -> None:
+        """A mock's short stand-in, such as `token`, is let be: striking it would damage ordinary text."""
+        self._seen.update(secret for secret in secrets if len(secret) >= SHORTEST_SECRET)
 
     def struck_from(self, text: str) -> str:
         for secret in sorted(self._seen, key=len, reverse=True):

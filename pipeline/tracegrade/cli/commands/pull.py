@@ -24,9 +24,10 @@ def pull(
     Example: tracegrade pull --agent order_support --since 24h --out exports/today
     """
     from tracegrade import aws
-    from tracegrade.cli.console import PROGRESS, print_table, say
+    from tracegrade.cli.console import PROGRESS, note, print_table, say
 
     pulled = aws.pull(out=out, since=since, until=until, progress=PROGRESS, **options)
     say(f"Pulled {pulled.since:%FT%TZ} to {pulled.until:%FT%TZ}.")
     print_table(["log group", "events read"], [(g, f"{n:,}") for g, n in pulled.events.items()], right=["events read"])
+    note("Sessions under way at either end are cut. For whole ones, give `run` a narrower --since and --until.")
     say(f"Next: tracegrade run {shlex.quote(str(out))}")

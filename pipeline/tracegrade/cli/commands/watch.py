@@ -39,9 +39,11 @@ def watch(
     from tracegrade.cli.console import PROGRESS, say, warn
     from tracegrade.report.text import plural
 
-    for done in aws.watch(*sources or [], progress=PROGRESS, **options):
+    def tell(done: aws.WatchedWindow) -> None:
         stored = f" in the run {done.run.name}" if done.run else ""
         published = ", published" if done.publication else ""
         say(f"{done.since:%FT%TZ} to {done.until:%FT%TZ}: {plural(done.session_count, 'session')}{stored}{published}")
         for reason in done.run.manifest.incomplete_reasons if done.run else ():
             warn(f"the window is incomplete: {reason}")
+
+    aws.watch(*sources or [], on_window=tell, progress=PROGRESS, **options)
