@@ -6,6 +6,7 @@ with repeats as (
         arguments_key,
         count(*) as calls
     from checked_calls
+    where trace_id in (select trace_id from checked_turns where tool_call_count >= 3)
     group by trace_id, name, arguments_key
 ),
 
@@ -37,7 +38,8 @@ select
     case when loops.identical >= 3 then 0 when coalesce(loops.possible, 0) < 3 then 1 end as value,
     true as applies,
     case
-        when loops.identical >= 3 then loops.name || ' was called ' || loops.identical || ' times with the same arguments.'
+        when loops.identical >= 3
+            then loops.name || ' was called ' || loops.identical || ' times with the same arguments.'
         when loops.possible >= 3 then 'The calls cannot be compared: their names or arguments were not recorded.'
     end as explanation
 from checked_turns as turns

@@ -6,6 +6,7 @@ with decoded as (
         trace_id,
         span_id,
         recorded_at,
+        observed_at,
         hash(attributes::varchar, trace_id, recorded_at) as record_key,
         from_json(attributes, '{
             "gen_ai.evaluation.name": "varchar", "gen_ai.evaluation.score.value": "varchar",
@@ -13,6 +14,7 @@ with decoded as (
             "gen_ai.response.id": "varchar", "aws.bedrock_agentcore.evaluation_level": "varchar",
             "error": "varchar", "error.type": "varchar", "error.message": "varchar",
             "tracegrade.status": "varchar", "tracegrade.applies": "boolean", "tracegrade.scenario_id": "varchar",
+            "tracegrade.scored_at": "timestamp",
             "tracegrade.evaluator.version": "varchar", "tracegrade.evaluator.judge": "varchar",
             "tracegrade.evaluator.low": "double", "tracegrade.evaluator.high": "double",
             "tracegrade.evaluator.lower_is_better": "boolean", "tracegrade.evaluator.gates": "boolean"
@@ -85,7 +87,8 @@ targeted as (
             else given['gen_ai.evaluation.explanation']
         end as explanation,
         given,
-        recorded_at,
+        -- A result's own time is often that of its turn, and so the same for every job that scores it.
+        coalesce(given['tracegrade.scored_at'], observed_at, recorded_at) as scored_at,
         record_key
     from named
 )
@@ -116,4 +119,4 @@ window same_target as (
     case when level != 'session' and trace_id is null then record_key end
 )
 -- A retry that failed does not undo a score. Otherwise the latest wins.
-qualify row_number() over (same_target order by status = 'scored' desc, recorded_at desc nulls last, record_key) = 1
+qualify row_number() over (same_target order by status = 'scored' desc, scored_at desc nulls last, record_key) = 1

@@ -4,7 +4,7 @@ with weighed as (
     select
         results.*,
         case
-            when is_off_scale(results.value, evaluators.low, evaluators.high)
+            when results.value < evaluators.low or results.value > evaluators.high
                 then 'The value ' || results.value || ' is off the scale.'
             when results.status = 'scored' and results.value is null
                 and count(results.value) over (partition by results.evaluator) > 0
@@ -28,14 +28,16 @@ select
 from weighed;
 
 -- Published results name their scenario, which an archive without prompts could not tell.
-update sessions
-set scenario_id = published.scenario_id
-from (
+with published as (
     select
         session_id,
         min(scenario_id) as scenario_id
     from imported_results
     where scenario_id is not null
     group by session_id
-) as published
+)
+
+update sessions
+set scenario_id = published.scenario_id
+from published
 where sessions.session_id = published.session_id and sessions.scenario_id is null

@@ -1,59 +1,98 @@
--- One row per evaluator, or per service and evaluator: the mean over sessions, and what its interval needs.
--- Trials of a scenario are one cluster. A session with no scenario is a cluster of its own.
-with clusters as (
+-- One row per evaluator, over all services and for each: the mean over sessions, and what its interval needs.
+with counts as (
     select
-        totals.evaluator,
-        $service::varchar as service_name,
-        coalesce(sessions.scenario_id, sessions.session_id) as cluster,
-        count(totals.value) as size,
-        sum(totals.value) as total,
-        sum(totals.value * totals.value) as squares,
-        sum(totals.targets) as targets,
-        sum(totals.scored) as scored,
-        sum(totals.errors) as errors,
-        sum(totals.applicable) as applicable
-    from session_totals as totals
-    inner join sessions on totals.session_id = sessions.session_id
-    group by totals.evaluator, service_name, cluster
+        scores.evaluator,
+        sessions.service,
+        count(*) as targets,
+        count_if(scores.status = 'scored') as scored,
+        count_if(scores.status = 'error') as errors,
+        count_if(scores.status = 'skipped' and not scores.applies) as exempt
+    from scores
+    inner join sessions on scores.session_id = sessions.session_id
+    group by scores.evaluator, sessions.service
 ),
 
-sums as (
+coverage as (
     select
         evaluator,
-        service_name,
-        count(total) as cluster_count,
-        sum(size) as sessions,
-        fsum(total) as total,
-        fsum(squares) as squares,
-        fsum(total * total) as total_squares,
-        fsum(total * size) as products,
-        sum(size * size) as size_squares,
+        service,
+        grouping(service) = 1 as is_overall,
         sum(targets) as targets,
         sum(scored) as scored,
         sum(errors) as errors,
-        sum(applicable) as applicable
-    from clusters
-    group by evaluator, service_name
+        sum(targets - coalesce(exempt, 0)) as applicable
+    from counts
+    group by evaluator, rollup (service)
+),
+
+parts as (
+    select
+        session_scores.evaluator,
+        sessions.service,
+        sessions.scenario_id,
+        count(*) as size,
+        fsum(session_scores.value) as total,
+        fsum(session_scores.value * session_scores.value) as squares
+    from session_scores
+    inner join sessions on session_scores.session_id = sessions.session_id
+    where session_scores.value is not null
+    group by session_scores.evaluator, sessions.service, sessions.scenario_id
+),
+
+scenarios as (
+    select
+        evaluator,
+        service,
+        grouping(service) = 1 as is_overall,
+        scenario_id is not null as is_cluster,
+        sum(size)::double as size,
+        fsum(total) as total,
+        fsum(squares) as squares
+    from parts
+    group by evaluator, scenario_id, rollup (service)
+),
+
+-- The trials of a scenario are one cluster. Each session without a scenario is a cluster of its own.
+sums as (
+    select
+        evaluator,
+        service,
+        is_overall,
+        sum(size) as sessions,
+        fsum(total) / sum(size) as mean,
+        fsum(squares) / sum(size) as mean_square,
+        sum(if(is_cluster, 1, size)) as cluster_count,
+        fsum(if(is_cluster, total * total, squares)) as total_squares,
+        fsum(if(is_cluster, total * size, total)) as products,
+        sum(if(is_cluster, size * size, size)) as size_squares
+    from scenarios
+    group by evaluator, service, is_overall
 )
 
 select
-    sums.service_name as service,
     evaluators.evaluator,
-    sums.total / sums.sessions as mean,
+    coverage.service,
+    coverage.is_overall is not false as is_overall,
+    sums.mean,
     -- One scenario says nothing of the spread between scenarios: the interval is then about its own trials.
     case
-        when sums.cluster_count = 1 then sums.squares / sums.sessions - mean * mean
-        else (sums.total_squares - 2 * mean * sums.products + mean * mean * sums.size_squares) / sums.size_squares
+        when sums.cluster_count = 1 then sums.mean_square - sums.mean ** 2
+        else (sums.total_squares - 2 * sums.mean * sums.products) / sums.size_squares + sums.mean ** 2
     end as variance,
     -- Kish's effective number, which is the count itself when the clusters are of one size.
-    case when sums.cluster_count = 1 then sums.sessions else sums.sessions ** 2 / sums.size_squares end as clusters,
+    if(sums.cluster_count = 1, sums.sessions, sums.sessions ** 2 / sums.size_squares) as clusters,
     evaluators.low,
     evaluators.high,
-    coalesce(sums.sessions, 0) as sessions,
-    coalesce(sums.scored, 0) as scored,
-    coalesce(sums.targets - sums.scored - sums.errors, 0) as skipped,
-    coalesce(sums.errors, 0) as errors,
-    sums.scored / nullif(sums.applicable, 0) as coverage
+    coalesce(sums.sessions, 0)::bigint as sessions,
+    coalesce(coverage.scored, 0) as scored,
+    coalesce(coverage.targets - coverage.scored - coverage.errors, 0) as skipped,
+    coalesce(coverage.errors, 0) as errors,
+    coverage.scored / nullif(coverage.applicable, 0) as coverage
 from evaluators
-left join sums on evaluators.evaluator = sums.evaluator
-order by evaluators.rowid, sums.service_name
+left join coverage on evaluators.evaluator = coverage.evaluator
+left join sums
+    on
+        coverage.evaluator = sums.evaluator
+        and coverage.is_overall = sums.is_overall
+        and coverage.service is not distinct from sums.service
+order by evaluators.rowid, coverage.service

@@ -32,7 +32,8 @@ pairs as (
     select
         expectations.session_id,
         expectations.expected,
-        coalesce(trajectories.steps, []) as steps
+        coalesce(trajectories.steps, []) as steps,
+        expectations.session_id in (select session_id from checked_turns where lost_spans) as lost_spans
     from expectations
     left join trajectories using (session_id)
 ),
@@ -42,12 +43,13 @@ cases as (
     select
         expected,
         steps,
+        lost_spans,
         list(session_id) as session_ids,
         flatten(steps) as actual,
         list_histogram(actual) as made,
         coalesce(made[''], 0) as unnamed
     from pairs
-    group by expected, steps
+    group by expected, steps, lost_spans
 ),
 
 shortfalls as (
@@ -67,10 +69,7 @@ progress as (
         *,
         list_reduce(
             case when len(missing) = 0 then steps else [] end,
-            lambda done, names: done + case
-                when len(names) = 1 then coalesce(expected[done + 1] = names[1], false)::bigint
-                else supplied_prefix(expected[done + 1:done + len(names)], names)
-            end,
+            lambda done, names: matched_after(expected, done, names),
             0::bigint
         ) as matched
     from shortfalls
@@ -79,10 +78,16 @@ progress as (
 verdicts as (
     select
         unnest(session_ids) as session_id,
-        -- An unnamed call may have been any tool, so a failure stands only if no name for it could help.
-        case when len(missing) = 0 then true when len(missing) > unnamed then false end as any_order,
-        case when matched = len(expected) then true when unnamed = 0 or not any_order then false end as in_order,
-        len(actual) = len(expected) and in_order as exact_order,
+        -- A lost or unnamed call may have been any tool, so a failure stands only where it could not have helped.
+        case when len(missing) = 0 then true when len(missing) > unnamed and not lost_spans then false end as any_order,
+        case
+            when matched = len(expected) then true
+            when (unnamed = 0 and not lost_spans) or not any_order then false
+        end as in_order,
+        case
+            when len(actual) = len(expected) then in_order
+            when len(actual) > len(expected) or not lost_spans then false
+        end as exact_order,
         concat(
             'Expected: ' || name_list(expected) || '. Actual: ',
             name_list(list_transform(steps, lambda names: case
@@ -91,7 +96,8 @@ verdicts as (
             end)),
             '.',
             case when len(missing) > 0 then ' Missing: ' || name_list(missing) || '.' end,
-            case when unnamed > 0 then ' Names shown as ? were not recorded.' end
+            case when unnamed > 0 then ' Names shown as ? were not recorded.' end,
+            case when lost_spans then ' Some spans of the session are missing.' end
         ) as explanation
     from progress
 )

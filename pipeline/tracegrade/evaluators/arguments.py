@@ -22,7 +22,7 @@ _RENAMED = {"any_of": "anyOf", "additional_properties": "additionalProperties"}
 def find_misfits(db: Database) -> None:
     """Make the temporary table `misfits`: the pairs that fail (`fits` false) or cannot be checked (NULL)."""
     pairs = db.execute(read_sql("scoring/argument_pairs"))
-    found = []
+    found: list[dict[str, Any]] = []
     while batch := pairs.fetchmany(_BATCH):
         found += _misfits(batch)
     db.execute(read_sql("scoring/misfits"), [orjson.dumps(found).decode()])
@@ -66,19 +66,20 @@ def _compiled(text: str) -> tuple["Validator | None", bool]:
 
 
 def _standard(schema: Any) -> Any:
-    """JSON Schema for the OpenAPI dialect that Gemini's tools use: upper-case types, `nullable`, unset keywords."""
+    """JSON Schema for the OpenAPI dialect that Gemini's tools use: `nullable`, snake case, unset keywords."""
     if isinstance(schema, list):
         return [_standard(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    standard = {}
+    standard: dict[str, Any] = {}
     for keyword, value in schema.items():
         if keyword in _SCHEMA_MAPS and isinstance(value, dict):
             standard[keyword] = {name: _standard(each) for name, each in value.items()}
-        elif keyword == "type" and isinstance(value, str):
-            standard[keyword] = value.lower()
         elif value is not None or keyword == "const":
-            standard[_RENAMED.get(keyword, keyword)] = value if keyword in _DATA_KEYWORDS else _standard(value)
+            standard[_RENAMED.get(keyword) or keyword] = value if keyword in _DATA_KEYWORDS else _standard(value)
     if standard.get("nullable") is True:
-        return {"if": {"type": "null"}, "else": standard}
+        for keyword, null in (("type", "null"), ("enum", None), ("anyOf", {"type": "null"})):
+            given = standard.get(keyword, [null])
+            if null not in (choices := given if isinstance(given, list) else [given]):
+                standard[keyword] = [*choices, null]
     return standard

@@ -17,7 +17,7 @@ def interval(
     variance = max(variance, 0.0)
     if low is not None and high is not None and high > low:
         span = high - low
-        start, end = _wilson((mean - low) / span, variance / span**2, clusters)
+        start, end = _bounded((mean - low) / span, variance / span**2, clusters)
         return min(mean, low + span * start), max(mean, low + span * end)
     degrees = ceil(clusters - 1e-9) - 1
     if degrees < 1 or variance <= 1e-14 * mean**2:
@@ -27,6 +27,19 @@ def interval(
         mean - margin if low is None else max(low, mean - margin),
         mean + margin if high is None else min(high, mean + margin),
     )
+
+
+def _bounded(rate: float, variance: float, clusters: float) -> tuple[float, float]:
+    """Wilson's interval on the effective number of trials, widened to allow for a kind of cluster not yet seen.
+
+    Few clusters understate their own spread: unwidened, 69 passes in 70 would have a higher lower end than 70.
+    """
+    start, end = _wilson(rate, variance, clusters)
+    spread = rate * (1 - rate)
+    if min(variance, spread) < 1e-12:
+        return start, end
+    usual_start, usual_end = _wilson(rate, spread, clusters * spread / variance)
+    return min(start, usual_start), max(end, usual_end)
 
 
 def _wilson(rate: float, variance: float, count: float) -> tuple[float, float]:

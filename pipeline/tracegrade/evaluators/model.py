@@ -30,9 +30,6 @@ class Evaluator:
 
 @dataclass(frozen=True, kw_only=True)
 class SqlEvaluator(Evaluator):
-    """Scores in columns: its query gives one row per target, with columns of `scores`.
-
-    A user's query (kind `custom`) needs only `session_id`, the ids of its level and `value`.
-    """
+    """Scores in columns: its query gives one row per target, with columns of `scores`."""
 
     query: str

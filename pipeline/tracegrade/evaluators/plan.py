@@ -75,7 +75,7 @@ def _choose(settings: Settings, has_references: bool) -> list[Evaluator]:
     for typed, minimum in settings.scoring.minimums.items():
         # Any other name may be that of an imported score, which only the archive can tell.
         found = resolve_id(typed, known) if typed.casefold().startswith("check.") else find_id(typed, known)
-        if found in chosen and "." in typed:
+        if found and found in chosen and "." in typed:
             refuse_off_scale(found, minimum, known[found].low, known[found].high)
     return list(chosen.values())
 

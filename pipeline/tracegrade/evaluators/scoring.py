@@ -32,7 +32,7 @@ def score_run(draft: Draft, plan: ScoringPlan, progress: Progress = SILENT) -> N
         per_session.score_sessions(draft, others, plan.settings, progress)
     with progress.task("Summing up"):
         import_scores(db, plan.settings)
-        summarise(db, has_scenarios=bool(db.value("select count(scenario_id) from sessions")))
+        summarise(db)
 
 
 def _score_built_in(db: Database, evaluators: Sequence[SqlEvaluator]) -> None:

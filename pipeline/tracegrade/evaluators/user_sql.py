@@ -1,4 +1,4 @@
-"""A user's SQL evaluator: its rows become scores only if they name real targets, once each."""
+"""Run a user's SQL evaluator, so that a fault in it is reported as theirs to fix."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,55 +7,34 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from tracegrade.errors import UsageError, suggestion
+from tracegrade.errors import UsageError
 from tracegrade.evaluators.model import SqlEvaluator
-from tracegrade.store import Database, Store, literal, read_sql
+from tracegrade.store import Database, Store, literal
 
 _TARGETS = {
-    "session": ("sessions", ["session_id"]),
-    "trace": ("turns", ["session_id", "trace_id"]),
-    "tool_call": ("tool_calls", ["session_id", "trace_id", "span_id"]),
+    "session": ("sessions", "session_id"),
+    "trace": ("turns", "session_id, trace_id"),
+    "tool_call": ("tool_calls", "session_id, trace_id, span_id"),
 }
-_OPTIONAL = ["label", "explanation", "status", "applies"]
 
 
 def check_query(evaluator: SqlEvaluator) -> None:
-    """Try the query on empty tables, so that a mistake in it shows before anything is loaded."""
+    """Bind the query to empty tables, so that a mistake in it shows before anything is loaded."""
     with TemporaryDirectory() as folder, Store(Path(folder)).connect([]) as db, _blaming(evaluator):
-        columns = [
-            column[0].lower() for column in db.execute(f"select * from {_wrapped(evaluator)} limit 0").description
-        ]
-    needed = [*_TARGETS[evaluator.level][1], "value"]
-    if missing := [name for name in needed if name not in columns]:
-        raise UsageError(
-            f"the query of the evaluator {evaluator.id} has no column {missing[0]}. "
-            f"At {evaluator.level} level it must select {', '.join(needed)}, and may select {', '.join(_OPTIONAL)}."
-        )
-    for name in set(columns) - {*_TARGETS["tool_call"][1], *needed, *_OPTIONAL}:
-        if hint := suggestion(name, set(_OPTIONAL) - set(columns)):
-            raise UsageError(f"the query of the evaluator {evaluator.id} has the unknown column {name}.{hint}")
+        db.execute(f"select * from (\n{evaluator.query}\n) limit 0")
 
 
 def score_with_query(db: Database, evaluator: SqlEvaluator) -> None:
-    table, keys = _TARGETS[evaluator.level]
-    ids = ", ".join(keys)
+    name, (table, ids) = literal(evaluator.id), _TARGETS[evaluator.level]
     with _blaming(evaluator):
-        db.execute(read_sql("scoring/query_rows").replace("$query", _wrapped(evaluator)))
-        faults = {
-            f"a row for something that is not in `{table}`": f"query_rows anti join {table} using ({ids})",
-            "several rows for one target": f"query_rows group by {ids} having count(*) > 1",
-        }
-        for fault, rows in faults.items():
-            if example := db.rows(f"select {ids} from {rows} order by all limit 1"):
-                named = ", ".join(f"{name} = {literal(value)}" for name, value in example[0].items())
-                raise UsageError(f"the query of the evaluator {evaluator.id} gives {fault}: {named}.")
-        db.execute(read_sql("scoring/query_scores"), {"evaluator": evaluator.id})
-    db.execute("drop table query_rows")
-
-
-def _wrapped(evaluator: SqlEvaluator) -> str:
-    """`query` takes one select statement and nothing else, whatever comments or semicolon follow it."""
-    return f"query(\n{literal(evaluator.query)})"
+        db.execute(
+            f"insert into scores by name select {name} as evaluator, {literal(evaluator.level)} as level, * "
+            f"from (\n{evaluator.query}\n)"
+        )
+    # Such a row would be left out of every mean without a word.
+    if strays := db.rows(f"select {ids} from scores anti join {table} using ({ids}) where evaluator = {name} limit 1"):
+        target = ", ".join(f"{column} = {literal(value)}" for column, value in strays[0].items())
+        raise UsageError(f"the query of the evaluator {evaluator.id} gives a row that is not in `{table}`: {target}.")
 
 
 @contextmanager
@@ -63,4 +42,8 @@ def _blaming(evaluator: SqlEvaluator) -> Iterator[None]:
     try:
         yield
     except (duckdb.ProgrammingError, duckdb.DataError) as error:
-        raise UsageError(f"the query of the evaluator {evaluator.id} fails: {error}") from error
+        cause = str(error).partition("\n\nLINE ")[0]  # The line numbers are those of our wrapper.
+        ids = _TARGETS[evaluator.level][1]
+        raise UsageError(
+            f"the query of the evaluator {evaluator.id} fails. It must select {ids} and value. {cause}"
+        ) from error

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import orjson
 
 from tracegrade.evaluators.references.scenario import Scenario
-from tracegrade.store import Database, Draft, Run, read_sql
+from tracegrade.store import Database, Draft, Run, literal, read_sql
 from tracegrade.store.database import scan
 
 if TYPE_CHECKING:
     from tracegrade.evaluators.plan import ScoringPlan
 
+_FINDINGS = ["unmatched_references", "ambiguous_references", "unmatched_responses"]
 _TABLES = ("session_references", "turn_references")
 
 
@@ -59,6 +60,8 @@ def _load(db: Database, scenarios: Sequence[Scenario]) -> None:
 
 
 def _carry_over(db: Database, run: Run) -> None:
+    """Take what an earlier run found for the same sessions, since its references file may be gone."""
+
     def stored(table: str) -> str:
         return f"({scan([run.folder / f'{table}.parquet'])})"
 
@@ -71,3 +74,7 @@ def _carry_over(db: Database, run: Run) -> None:
             f"insert into {table} by name select * exclude (run) from {stored(table)} "
             "semi join sessions using (session_id)"
         )
+    db.execute(
+        f"insert into findings by name select * exclude (run) from {stored('findings')} "
+        f"where kind in {literal(_FINDINGS)}"
+    )

@@ -16,6 +16,7 @@ from tracegrade.progress import SILENT, Progress
 from tracegrade.settings import describe_faults
 
 _LISTS = ("scenarios", "examples", "sessionMetadata", "evaluationMetadata", "evaluationReferenceInputs")
+_ENTRY_KEYS = {"turns", "scenarioid", "input", "prompt", "context", "groundtruth"}
 _VALUE = re.compile(r"[^\s\ufeff]")
 
 
@@ -81,27 +82,30 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _entries(document: Any, source: str) -> Iterator[Any]:
     """Whatever the lists and wrappers hold."""
-    if isinstance(document, list):
-        for each in document:
-            yield from _entries(each, source)
-    elif isinstance(document, dict) and (key := _wrapper(tuple(document))):
-        yield from _entries(document[key] or [], source)
-    else:
-        lone = next(iter(document)) if isinstance(document, dict) and len(document) == 1 else ""
-        if lone and isinstance(document[lone], list) and lone != "turns":
-            hint = suggestion(lone, _LISTS) or " Name the list 'scenarios'."
-            raise UsageError(f"{source} has the unknown key {lone!r}.{hint}")
-        yield document
+    pending = [document]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, list):
+            pending += reversed(value)
+        elif isinstance(value, dict) and (key := _wrapper(tuple(value), source)):
+            pending.append(value[key] or [])
+        else:
+            yield value
 
 
 @lru_cache(maxsize=1024)
-def _wrapper(keys: tuple[str, ...]) -> str | None:
+def _wrapper(keys: tuple[str, ...], source: str) -> str | None:
+    """The key that holds the entries, unless these are the keys of an entry."""
     from tracegrade.evaluators.references.forms import fold
 
     folded = {fold(key): key for key in keys}
-    if "turns" in folded or "scenarioid" in folded:
+    if not _ENTRY_KEYS.isdisjoint(folded):
         return None
-    return next((folded[name] for name in map(fold, _LISTS) if name in folded), None)
+    found = next((folded[name] for name in map(fold, _LISTS) if name in folded), None)
+    for key in () if found or "sessionid" in folded else keys:
+        if hint := suggestion(key, _LISTS):
+            raise UsageError(f"{source} has the unknown key {key!r}.{hint}")
+    return found
 
 
 def _merged(scenarios: Iterable[Scenario], source: str) -> list[Scenario]:

@@ -9,6 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, 
 from tracegrade.errors import suggestion
 from tracegrade.evaluators.references.scenario import Scenario, ScenarioTurn, id_for_prompts
 
+_EXPECTATIONS = {"turns", "assertions", "expectedtrajectory", "expectedresponse"}
+
 
 def fold(key: str) -> str:
     """AWS writes the same keys in snake case in one place and camel case in another."""
@@ -21,7 +23,7 @@ def _inside(key: str) -> BeforeValidator:
     def unwrap(given: Any) -> Any:
         if isinstance(given, dict) and len(given) == 1 and fold(next(iter(given))) == fold(key):
             return next(iter(given.values()))
-        if isinstance(given, dict) and key != "inline":
+        if isinstance(given, dict) and not (key == "inline" and _EXPECTATIONS.issuperset(map(fold, given))):
             raise ValueError(f"expected the one key {key!r}, found {list(given)}")
         return given
 
@@ -59,6 +61,8 @@ def _spelling(form: type[Form], keys: tuple[str, ...]) -> tuple[list[str], list[
         raise ValueError(f"{' and '.join(map(repr, repeated))} mean the same. Keep one")
     unknown = [name for name in names if name not in form.model_fields]
     for key in unknown:
+        if fold(key) in _EXPECTATIONS:
+            raise ValueError(f"{key!r} is in the wrong place. The keys here are: {', '.join(form.model_fields)}")
         if hint := suggestion(key, [name for name in form.model_fields if name not in names]):
             raise ValueError(f"unknown key {key!r}.{hint}")
         if key.casefold().startswith("expected"):
@@ -105,7 +109,10 @@ class DatasetScenario(Expectations):
         if self.turns and self.expected_response:
             raise ValueError("put `expected_response` inside the turn that it answers")
         if not (self.scenario_id or self.session_id or self.input or (self.turns and self.turns[0].input)):
-            raise ValueError("nothing ties this entry to a session. Give a scenario_id, a session_id or a prompt")
+            raise ValueError(
+                "nothing ties this entry to a session. Give it a scenario_id, a session_id or an input; "
+                'or, if it holds the entries, name its list "scenarios"'
+            )
         return self
 
     def scenario(self) -> Scenario:
