@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tracegrade.compare.result import ScoreHistory
 from tracegrade.report.markup import as_sentence, name
 from tracegrade.report.text import format_percent, format_value, plural
+from tracegrade.report.transcripts import Row
 from tracegrade.store import Manifest
 
 if TYPE_CHECKING:
     from tracegrade.evaluators.minimums import MinimumResult
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
