@@ -65,7 +65,9 @@ def run(folder: Path) -> tuple[float, int]:
     """CPU seconds, and the turns found."""
     command = [str(Path(sys.executable).with_name("tracegrade"))]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([*command, "run", "archive"], cwd=folder, check=True, capture_output=True)
+    done = subprocess.run([*command, "run", "archive"], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     query = [*command, "sql", "select count(*) as turns from turns", "--format", "json"]
     (row,) = json.loads(subprocess.run(query, cwd=folder, check=True, capture_output=True).stdout)

@@ -43,6 +43,8 @@ parts as (
         file,
         position,
         m,
+        coalesce(pick(m, 'traceid'), pick(m, 'contexttraceid')) as trace_id,
+        coalesce(pick(m, 'spanid'), pick(m, 'contextspanid')) as span_id,
         from_json(nested[1], '{"trace_id": "json", "span_id": "json"}') as context,
         from_json(nested[2], '{"name": "json", "version": "json"}') as scope,
         from_json(
@@ -72,14 +74,15 @@ written as (
                 member('name', coalesce(scope.name::varchar, pick(m, 'scopename'))),
                 member('version', coalesce(scope.version::varchar, pick(m, 'scopeversion')))
             )),
-            ',' || id_member('traceId', coalesce(pick(m, 'traceid'), pick(m, 'contexttraceid'), context.trace_id::varchar), 32),
-            ',' || id_member('spanId', coalesce(pick(m, 'spanid'), pick(m, 'contextspanid'), context.span_id::varchar), 16)
+            ',' || id_member('traceId', coalesce(trace_id, context.trace_id::varchar), 32),
+            ',' || id_member('spanId', coalesce(span_id, context.span_id::varchar), 16)
         ) as identity,
         list_transform(list_transform(events, lambda event: members_of(event)), lambda e: {
             'name': coalesce(pick(e, 'name'), pick(e, 'eventname'), '""'),
             'rest': concat(
                 ',' || member('timeUnixNano', nanoseconds(coalesce(pick(e, 'timeunixnano'), pick(e, 'timestamp')))),
-                ',"attributes":' || list_transform([unquoted(pick(e, 'attributes'))], lambda text: attribute_map(text))[1]
+                ',"attributes":'
+                || list_transform([unquoted(pick(e, 'attributes'))], lambda text: attribute_map(text))[1]
             ),
             'body': pick(e, 'body')
         }) as events
@@ -117,7 +120,8 @@ records as (
                     ) end,
                     ',"attributes":', coalesce(attribute_map(attributes), '{}'),
                     ',"events":[' || joined(list_transform(
-                        events, lambda event: case when event.body is null then '{"name":' || event.name || event.rest || '}' end
+                        events,
+                        lambda event: if(event.body is null, '{"name":' || event.name || event.rest || '}', null)
                     )) || ']'
                 ),
                 'body': body
@@ -140,7 +144,8 @@ select
         -- A body kept as a map of strings.
         when regexp_matches(r.body, '^\{"(input|output)":"\{')
             then braced(joined(list_transform(
-                json_keys(r.body), lambda side: to_json(side)::varchar || ':' || unquoted(json_extract(r.body, '/' || side)::varchar)
+                json_keys(r.body),
+                lambda side: to_json(side)::varchar || ':' || unquoted(json_extract(r.body, '/' || side)::varchar)
             )))
         else r.body
     end, '}') as body,

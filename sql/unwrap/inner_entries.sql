@@ -10,13 +10,15 @@ with opened as (
             when 'event_page' then json_extract_string(record, '$.events[*].message')
             when 'failure' then [json_extract_string(record, '$.rawData')]
             when 'row'
-                then [coalesce(list_any_value(json_extract_string(record, ['/@message', '/message', '/cwl__message'])), '-')]
+                then [coalesce(
+                    list_any_value(json_extract_string(record, ['/@message', '/message', '/cwl__message'])), '-'
+                )]
             when 'query_page'
                 then list_transform(
                     from_json(record, '{"results": [[{"field": "varchar", "value": "varchar"}]]}').results,
                     lambda cells: case when cells is not null then coalesce(
                         list_filter(cells, lambda cell: cell.field = '@message')[1].value,
-                        list_filter(cells, lambda cell: starts_with(cell.value, '{') and is_telemetry(cell.value))[1].value,
+                        list_filter(cells, lambda cell: cell.value ^@ '{' and is_telemetry(cell.value))[1].value,
                         '-'
                     ) end
                 )

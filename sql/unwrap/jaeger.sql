@@ -33,7 +33,7 @@ placed as (
             coalesce(s.process, processes[s.processid]),
             '{"serviceName": "json", "tags": [{"key": "varchar", "value": "json"}]}'
         ) as process,
-        list_filter(s.references, lambda other: coalesce(other.traceid::varchar = s.traceid::varchar, true)) as relatives
+        list_filter(s.references, lambda other: other.traceid is null or other.traceid = s.traceid) as relatives
     from spans
     where s is not null
 )
@@ -49,12 +49,16 @@ select
         member('scope', braced(concat_ws(
             ',',
             member('name', coalesce(jaeger_tag(s.tags, 'otel.scope.name'), jaeger_tag(s.tags, 'otel.library.name'))),
-            member('version', coalesce(jaeger_tag(s.tags, 'otel.scope.version'), jaeger_tag(s.tags, 'otel.library.version')))
+            member('version', coalesce(
+                jaeger_tag(s.tags, 'otel.scope.version'), jaeger_tag(s.tags, 'otel.library.version')
+            ))
         ))),
         member('traceId', s.traceid),
         member('spanId', s.spanid),
         member('parentSpanId', coalesce(
-            list_filter(relatives, lambda other: other.reftype = 'CHILD_OF')[1].spanid, relatives[1].spanid, s.parentspanid
+            list_filter(relatives, lambda other: other.reftype = 'CHILD_OF')[1].spanid,
+            relatives[1].spanid,
+            s.parentspanid
         )),
         member('name', s.operationname),
         member('kind', span_kind(coalesce(text_of(jaeger_tag(s.tags, 'span.kind')), 'internal'))),

@@ -11,7 +11,8 @@ create macro braced(members) as '{' || members || '}';
 -- was, between two chr(1), which JSON never holds. otlp_values.sql converts those, until none is left.
 create macro pending(encoded) as
 case
-    when starts_with(encoded, '{"stringValue":"') and ends_with(encoded, '"}') then substring(encoded, 16, length(encoded) - 16)
+    when starts_with(encoded, '{"stringValue":"') and ends_with(encoded, '"}')
+        then substring(encoded, 16, length(encoded) - 16)
     else chr(1) || coalesce(encoded::varchar, '{}') || chr(1)
 end;
 
@@ -50,7 +51,8 @@ to_json(coalesce(
     regexp_replace(upper(code), '^(SPAN_?KIND|STATUS_?CODE)[_.]', '')
 ));
 
-create macro span_kind(code) as enum_name(code, ['UNSPECIFIED', 'INTERNAL', 'SERVER', 'CLIENT', 'PRODUCER', 'CONSUMER']);
+create macro span_kind(code) as
+enum_name(code, ['UNSPECIFIED', 'INTERNAL', 'SERVER', 'CLIENT', 'PRODUCER', 'CONSUMER']);
 
 create macro span_status(code, message) as
 braced(concat_ws(
@@ -87,7 +89,9 @@ regexp_matches(text, '(?i)(trace_?id|resource_?(spans|logs)|logEvents|rawData|re
 create macro id_member(name, encoded, digits) as
 member(name, case
     when starts_with(encoded, '"') then nullif(encoded, '""')
-    else '"' || lpad(lower(coalesce(hex(try_cast(encoded as uhugeint)), hex(try_cast(encoded as bigint)))), digits, '0') || '"'
+    else '"' || lpad(
+        lower(coalesce(hex(try_cast(encoded as uhugeint)), hex(try_cast(encoded as bigint)))), digits, '0'
+    ) || '"'
 end);
 
 -- A cast to timestamp_ns drops a time's offset from UTC, and one to timestamptz drops its nanoseconds.
@@ -119,5 +123,8 @@ create macro jaeger_tag(tags, name) as tags[list_position(list_transform(tags, l
 
 create macro jaeger_members(tags, left_out) as
 joined(list_transform(
-    tags, lambda tag: case when not list_contains(left_out, tag.key) then to_json(tag.key)::varchar || ':' || tag.value::varchar end
+    tags,
+    lambda tag: case
+        when not list_contains(left_out, tag.key) then to_json(tag.key)::varchar || ':' || tag.value::varchar
+    end
 ));

@@ -4,7 +4,7 @@ select
     position,
     list_aggregate(
         list_transform(
-            string_split(record, chr(1)),
+            string_split(record, chr(1)), -- noqa: PRS
             lambda piece, place: case
                 when place % 2 = 1 then piece
                 else list_transform([from_json(piece, otlp_value_shape())], lambda item: otlp_value(item))[1]

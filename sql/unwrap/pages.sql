@@ -20,6 +20,6 @@ select
     page.statistics.recordsmatched::bigint as matched,
     coalesce(page.nexttoken, cli_token, '') <> '' as has_token,
     page.nextforwardtoken is not null as is_stream_page,
-    coalesce(list_bool_or(list_transform(flatten(page.results), lambda cell: cell.field = '@message')), false) as has_message,
+    coalesce(list_contains(flatten(page.results), { 'field': '@message' }), false) as has_message,
     shape = 'query_page' as is_query
 from parsed;

@@ -24,12 +24,16 @@ shaped as (
             when list_has_any(keys, ['timeunixnano', 'starttimeunixnano']) then 'lowered'
             when list_has_any(keys, ['timeUnixNano', 'startTimeUnixNano']) then 'record'
             when list_contains(keys, 'logEvents') and regexp_matches(record, '"logEvents":\s*\[') then 'envelope'
-            when list_contains(keys, 'logevents') and regexp_matches(record, '"logevents":\s*\[') then 'lowered_envelope'
+            when list_contains(keys, 'logevents') and regexp_matches(record, '"logevents":\s*\[')
+                then 'lowered_envelope'
             when list_contains(keys, 'rawData') then 'failure'
             when list_has_any(keys, ['message', '@message', 'cwl__message']) then 'row'
-            when list_contains(keys, 'results') and regexp_matches(record, '"results":\s*\[\s*(\]|\[\s*\{\s*"(field|value)")')
+            when
+                list_contains(keys, 'results')
+                and regexp_matches(record, '"results":\s*\[\s*(\]|\[\s*\{\s*"(field|value)")')
                 then 'query_page'
-            when list_contains(keys, 'events') and regexp_matches(record, '"events":\s*\[\s*\]|"message":') then 'event_page'
+            when list_contains(keys, 'events') and regexp_matches(record, '"events":\s*\[\s*\]|"message":')
+                then 'event_page'
             when list_contains(keys, '@timestamp') and not is_telemetry(record) then 'row'
             when is_telemetry(record) then 'holder'
             else 'record'
