@@ -105,6 +105,7 @@ def test_crashes_get_the_worst_value_and_missing_text_is_skipped_without_calls(s
     assert len(server.requests) == 1 + 10 * 2 + 2 * 4
 
 
+@pytest.mark.slow
 def test_crashes_alone_make_no_mean_where_no_text_is_recorded(tmp_path, server):
     sessions = [Session([Turn(content_recorded=False, crashed=crashed)]) for crashed in (True, False)]
     assert Loaded(tmp_path, sessions).judge().of() == ["skipped"] * 2
@@ -123,6 +124,7 @@ def test_a_call_is_judged_on_what_its_own_agent_knew(shop, server):
     assert "strike" not in asked["search"] and not any("It is late." in text for text in asked.values())
 
 
+@pytest.mark.slow
 def test_skill_judges_see_only_calls_that_load_a_skill(tmp_path, server):
     skill = (
         "     1\t---\n     2\tname: refunds\n     3\tdescription: Refund orders\n     4\t---\n     5\tAsk why first."
@@ -143,6 +145,7 @@ def test_skill_judges_see_only_calls_that_load_a_skill(tmp_path, server):
     assert sum('<available_skills>\n"refunds, returns"' in each.text for each in server.requests) == 2
 
 
+@pytest.mark.slow
 def test_an_oversized_transcript_is_shortened_and_marked(tmp_path, server):
     turn = Turn("Start", "The end", [Tool("dump", result=f"head{'x' * 50_000}tail")])
     judged = Loaded(tmp_path, [Session([turn])]).judge(max_transcript_chars=2000)

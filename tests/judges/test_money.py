@@ -1,7 +1,7 @@
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from hashlib import md5
 from pathlib import Path
 
@@ -44,6 +44,7 @@ def test_a_rerun_makes_no_calls_but_another_model_does(one, server):
     assert len(server.requests) == 2
 
 
+@pytest.mark.slow
 def test_the_same_conversation_is_paid_for_once(tmp_path, server, monkeypatch):
     monkeypatch.setattr(reading, "BATCH_TARGETS", 2)
     monkeypatch.setattr(reading, "BATCHES_A_SCAN", 2)
@@ -66,6 +67,7 @@ def test_coverage_counts_against_the_sample(many, server):
     assert result.exit_code == 0 and result.minimums[0].coverage == 1
 
 
+@pytest.mark.slow
 def test_two_runs_of_a_suite_sample_the_same_scenarios(tmp_path, server):
     references = tmp_path / "suite.jsonl"
     references.write_text("".join(f'{{"scenario_id": "case{i}", "turns": [{{"input": "Q{i}"}}]}}\n' for i in range(20)))
@@ -113,6 +115,19 @@ def test_a_cap_on_cost_holds_with_calls_in_flight(many, server):
     assert sessions == scored_sessions(many.judge(sample=len(sessions)))
 
 
+def test_small_calls_do_not_take_the_budget_from_a_large_one_that_waits():
+    settings = settings_of(prices=PRICES, max_cost=1)
+    purse = budget.Budget(per_session.offered(settings)[:1], settings)
+    purse.reserve(0.5)
+    with ThreadPoolExecutor() as pool:
+        large = pool.submit(purse.reserve, 0.8)
+        assert not wait([large], timeout=0.1).done
+        small = pool.submit(purse.reserve, 0.1)
+        overtook = wait([small], timeout=0.1).done
+        purse.settle(*purse.accounts.values(), 0.5, budget.Tokens(input=1))
+    assert not overtook and large.exception() is None
+
+
 def test_retries_count_against_the_cap(many, server):
     server.answer = lambda request: Fault(cut=True)
     assert many.judge(max_calls=10).incomplete_reasons and len(server.requests) == 10
@@ -139,6 +154,7 @@ def test_caps_can_be_shared_with_earlier_runs():
         assert per_session.caps_left(per_session.offered(settings), settings, 100, 6) == left
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_share_a_cache_that_survives_a_torn_line(many, server):
     many.copy_store()
     with ThreadPoolExecutor() as pool:
@@ -149,6 +165,7 @@ def test_two_runs_at_once_share_a_cache_that_survives_a_torn_line(many, server):
     assert many.judge(sample=5).of() == ["scored"] * 10 and not server.requests
 
 
+@pytest.mark.slow
 def test_prune_keeps_the_verdicts_that_a_run_used(one, server):
     one.run(name="first")
     one.run(name="second")

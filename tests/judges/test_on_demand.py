@@ -54,6 +54,7 @@ def test_the_command_reads_a_file_and_needs_no_judge_for_a_trajectory():
     assert [each["value"] for each in json.loads(result.stdout)["evaluationResults"]] == [1, 0, 1]
 
 
+@pytest.mark.slow
 def test_a_custom_evaluator_answers_to_agentcores_id(server):
     scale = [{"label": "A"}, {"label": "B"}]
     table = {
@@ -69,10 +70,15 @@ def test_a_custom_evaluator_answers_to_agentcores_id(server):
     assert (last["errorCode"], last["context"]["spanContext"]["traceId"]) == ("NotApplicable", LAST)
 
 
+def test_spans_of_several_sessions_are_refused_by_name():
+    with pytest.raises(InvalidRequestError, match="2 sessions: s00, s01"):
+        tracegrade.evaluate(evaluatorId="NoLoop", evaluationInput={"sessionSpans": list(records(numbered_sessions(2)))})
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"evaluationInput": {"sessionSpans": list(records(numbered_sessions(2)))}}, "2 sessions: s00, s01"),
         ({"evaluationInput": {"sessionSpans": [{"hello": 1}]}}, "no turn"),
         ({"evaluationInput": {"sessionSpans": []}}, "sessionSpans"),
         ({"evaluationTraget": {}}, "Did you mean 'evaluationTarget'"),

@@ -74,7 +74,7 @@ def test_a_function_gets_a_typed_session(shop, capsys):
         "def whole(session):\n"
         "    print('noise')\n"
         "    return Score(len(session.turns) / 2, repr((session.trajectory, session.assertions)))\n"
-        "def each_call(session, call):\n"
+        "async def each_call(session, call):\n"
         "    return call.arguments['id'] == 'A-1' if call.name == 'get_order' else None\n"
     )
     judged = shop.judge(
@@ -159,6 +159,17 @@ def test_ready_made_checks_and_queries(shop):
     }
 
 
+@pytest.mark.slow
+def test_a_querys_rows_are_checked(one):
+    def scores(value, source="sessions"):
+        own = {"mine": {"level": "session", "sql": f"select session_id, {value} as value from {source}", "high": 5}}
+        return one.run(None, [], own).sql("select status, value from scores where evaluator = 'mine'").rows()
+
+    assert scores(6) == [("error", None)]
+    with pytest.raises(UsageError, match="several rows for one target"):
+        scores(5, "sessions, range(2)")
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [
@@ -191,3 +202,12 @@ def test_the_examples_score_the_sample(server):
     summary = result.sql("select evaluator, scored > 0 and errors = 0 from summary where evaluator not like '%.%'")
     names = ["looked_before_acting", "few_spans", "fast_turn", "no_card_numbers", "no_jargon"]
     assert dict(summary.rows()) == dict.fromkeys(names, True) and not server.requests
+
+
+@pytest.mark.slow
+def test_labels_without_values_reach_the_report_and_give_no_mean(shop, server):
+    shop.copy_store()
+    own = {"quality": {"config": ROOT / "examples/evaluators/support_quality.json"}}
+    result = tracegrade.run("loaded", config=settings_of(None, [], own), minimums={"quality/topic": 0.5})
+    assert result.sql("select mean, scored from summary where evaluator = 'quality/topic'").rows() == [(None, 1)]
+    assert result.exit_code == 3 and "quality/topic" in (result.report_folder / "baseline.html").read_text()

@@ -75,7 +75,8 @@ class Budget:
             )
         self.max_cost = DEFAULT_MAX_COST if given.max_cost is None else given.max_cost
         self.max_calls = DEFAULT_MAX_CALLS if given.max_calls is None and given.max_cost is None else given.max_calls
-        self._changed = threading.Condition()
+        self._queue, self._changed = threading.Lock(), threading.Condition()
+        self._reached: str | None = None
         self._calls = self._in_flight = self._admitted = 0
         self._spent = self._reserved = 0.0
         self._by_thread: dict[int, Tokens] = {}
@@ -92,10 +93,14 @@ class Budget:
         return f"--max-cost {self.max_cost:g}" if dollars > self.max_cost else None
 
     def reserve(self, dollars: float) -> None:
-        """Calls in flight usually cost less than they reserved, so wait for them before giving up."""
-        with self._changed:
-            while cap := self.cap_exceeded(self._calls + 1, self._spent + self._reserved + dollars):
-                if not self._in_flight:
+        """Calls in flight usually cost less than they reserved, so wait for them before giving up.
+
+        No call may overtake one that waits, or follow one that was refused: the short ones would use up the budget.
+        """
+        with self._queue, self._changed:
+            while cap := self._reached or self.cap_exceeded(self._calls + 1, self._spent + self._reserved + dollars):
+                if self._reached or not self._in_flight:
+                    self._reached = cap
                     raise CapReached(cap)
                 self._changed.wait()
             self._calls += 1

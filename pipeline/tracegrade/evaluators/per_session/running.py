@@ -165,8 +165,6 @@ class _Scoring:
     def _score(self, call: list[Item], *, will_recur: bool) -> list[Score]:
         self._panel.stop.check()
         scorer, requests = call[0].scorer, [item.request for item in call if item.request]
-        if scorer.evaluator.judge and self._outcome.cap:
-            raise CapReached(self._outcome.cap)
         try:
             scores = scorer.score(requests, will_recur=will_recur)
         except NoVerdict as error:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
+from typing import SupportsFloat
 
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.evaluators.per_session.score import Score
@@ -70,11 +70,11 @@ def checked(score: Score, evaluator: SessionEvaluator) -> Score:
         return replace(score, value=None, label=None, explanation=explanation)
     if score.value is None:
         return Score(None, explanation, label) if label else Score.error("The result has neither a value nor a label.")
-    if not isinstance(score.value, Real) or not math.isfinite(score.value):
+    if not isinstance(score.value, SupportsFloat) or not math.isfinite(score.value):
         return Score.error(f"{score.value!r} is not a finite number.")
     low = -math.inf if evaluator.low is None else evaluator.low
     high = math.inf if evaluator.high is None else evaluator.high
-    if not low - 1e-9 <= score.value <= high + 1e-9:
+    if not low - 1e-9 <= float(score.value) <= high + 1e-9:
         return Score.error(f"{score.value!r} is outside the evaluator's scale, from low = {low:g} to high = {high:g}.")
     return Score(min(max(float(score.value), low), high), explanation, label)
 

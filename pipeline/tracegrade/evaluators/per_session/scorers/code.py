@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
-from inspect import signature
+from inspect import iscoroutine, signature
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -60,6 +60,10 @@ class FunctionScorer(Scorer):
 
 
 def _as_score(result: Any) -> Score:
+    if iscoroutine(result):
+        import asyncio
+
+        result = asyncio.run(result)
     if hasattr(result, "item"):  # NumPy's booleans are not numbers.
         result = result.item()
     if result is None:

@@ -35,9 +35,13 @@ class Panel:
 
     def _judge(self, evaluator: SessionEvaluator) -> Scorer:
         name, settings = evaluator.judge, self._settings
-        if name is None or (name == "agentcore" and evaluator.method == "prompt"):
-            choices = "bedrock:MODEL or openai:MODEL" + ("" if evaluator.method == "prompt" else " or agentcore")
-            raise UsageError(f"{evaluator.id} needs a model to judge with. Add --judge {choices}.")
+        if name is None:
+            raise UsageError(f"{evaluator.id} needs a model to judge with. Add --judge bedrock:MODEL or openai:MODEL.")
+        if name == "agentcore" and evaluator.method == "prompt":
+            raise UsageError(
+                f"AgentCore cannot run the prompt of {evaluator.id}. In its table, give it a `model` of its own, "
+                "or the `agentcore_id` under which it is deployed."
+            )
         caller = self._callers.setdefault(name, Caller(name, settings, self.budget, self.stop))
         account = self.budget.accounts[evaluator.id]
         if name == "agentcore":
