@@ -106,6 +106,11 @@ def test_a_decompression_bomb_is_stopped(container, monkeypatch):
     assert "inflates past the limit" in account.damage
 
 
+def test_millions_of_empty_lines_are_refused():
+    found, account = read(write.gzipped(write.lines(SPANS[:1]) + b"\n" * 50 * MIB))
+    assert (found, "millions of lines" in account.damage) == (SPANS[:1], True)
+
+
 def test_endless_layers_are_refused():
     data = write.lines(SPANS[:1])
     for _ in range(5):

@@ -8,6 +8,9 @@ MAX_COMPRESSION_LAYERS = 4
 # A file may inflate to whichever of these two is larger.
 MAX_INFLATION = 500
 FREE_INFLATED_BYTES = 256 * MIB
+# Past this many lines, a file's lines must average this many bytes. A timestamp alone is longer.
+FREE_LINES = 2_000_000
+MIN_LINE_BYTES = 16
 
 TOO_LONG = f"a record is longer than the limit of {MAX_RECORD_BYTES // MIB} MiB"
 TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"

@@ -11,18 +11,19 @@ from numpy.typing import NDArray
 
 from tracegrade.archives.documents import BrokenDocument, is_too_deep, split_documents
 from tracegrade.archives.ledger import RECORD, Ledger, entries, marked
-from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_DEEP, TOO_LONG
+from tracegrade.archives.limits import FREE_LINES, MAX_RECORD_BYTES, MIB, MIN_LINE_BYTES, NOT_TEXT, TOO_DEEP, TOO_LONG
 from tracegrade.archives.streams import Chunks
 
 TIMESTAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+)?"
 # An export task writes the time before a message, and `aws logs tail` the stream's name too.
 _PREFIX = rf"\x{{feff}}?(?:{TIMESTAMP} (?:[^ {{\[][^ ]* )?)?"
 _BATCH_BYTES = 12 * MIB
+_BATCH_LINES = 300_000
 _SCAN_BYTES = MIB // 4
 # In valid JSON a quote after these brackets would end a string, and no letter could follow it.
 _SEAM = re.compile(rb'\}\{"[\w@]')
 _STARTS_A_KEY = np.array([bool(_SEAM.match(b'}{"' + bytes([byte]))) for byte in range(256)])
-_NESTING_STRIDE = 61
+_SAMPLE_STRIDE = 61
 
 
 class LineReader:
@@ -31,7 +32,7 @@ class LineReader:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._parts: list[bytes | memoryview] = []
-        self._size = 0
+        self._size = self._lines_held = 0
         self._files: list[tuple[int, int, bool]] = []  # File, where its text starts, whether objects may abut.
         self._unterminated: list[int] = []
         self._lines_read = np.zeros(len(ledger.accounts), np.int64)
@@ -39,8 +40,15 @@ class LineReader:
 
     def read(self, file: int, chunks: Chunks, *, has_seams: bool) -> Iterator[pl.DataFrame]:
         tail: list[bytes] = []
-        tail_size = 0
+        tail_size = size = line_count = 0
         while (chunk := next(chunks, None)) is not None:
+            sampled_lines = chunk[::_SAMPLE_STRIDE].count(b"\n") * _SAMPLE_STRIDE
+            size, line_count = size + len(chunk), line_count + sampled_lines
+            if line_count > max(FREE_LINES, size // MIN_LINE_BYTES):
+                cause = f"it is millions of lines that average under {MIN_LINE_BYTES} bytes, so it is no log"
+                self._ledger.accounts[file].damaged(cause)
+                return
+            self._lines_held += sampled_lines
             end = chunk.rfind(b"\n") + 1
             is_cut = end > 0
             if not is_cut and has_seams:
@@ -60,7 +68,7 @@ class LineReader:
                 if tail and b"\n" in tail[0]:
                     whole, _, tail[0] = tail[0].rpartition(b"\n")
                     self._add(file, [whole, b"\n"], has_seams)
-            if self._size >= _BATCH_BYTES:
+            if self._size >= _BATCH_BYTES or self._lines_held >= _BATCH_LINES:
                 yield from self.flush(is_last=False)
         if any(tail):
             self._add(file, [*tail, b"\n"], has_seams)
@@ -119,7 +127,7 @@ class LineReader:
             view[at : (at := at + len(part))] = part
         data = np.frombuffer(buffer, np.uint8)
         files, starts, has_seams = (np.array(column) for column in zip(*self._files, strict=True))
-        self._parts, self._files, self._size = [], [], 0
+        self._parts, self._files, self._size, self._lines_held = [], [], 0, 0
 
         ends, seams = _line_ends(data, find_seams=bool(has_seams.any()))
         seams = seams[has_seams[np.searchsorted(starts, seams, "right") - 1]]
@@ -210,8 +218,8 @@ def _line_ends(data: NDArray[np.uint8], *, find_seams: bool) -> tuple[NDArray[np
 
 def _maybe_deep(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> list[int]:
     """The lines with a long run of brackets. Looking at one byte in sixty finds them at almost no cost."""
-    sampled = data[::_NESTING_STRIDE] | 0x20
+    sampled = data[::_SAMPLE_STRIDE] | 0x20
     run = (sampled == ord("{")) | (sampled == ord("}"))
     for step in (1, 2, 3):
         run = run[:-step] & run[step:]
-    return list(np.unique(np.searchsorted(offsets, np.flatnonzero(run) * _NESTING_STRIDE, "right") - 1).tolist())
+    return list(np.unique(np.searchsorted(offsets, np.flatnonzero(run) * _SAMPLE_STRIDE, "right") - 1).tolist())
