@@ -126,7 +126,7 @@ def _judge(name: str, table: CustomEvaluator, judge: str | None, inference: Mapp
     check_placeholders(name, table.instructions or "", level)
     logic = (prompt_file("frame").name, table.instructions, [each.model_dump() for each in scale], inference)
     values = [rating.value for rating in scale if rating.value is not None]
-    bounds = {
+    bounds: dict[str, Any] = {
         "low": min(values, default=None),
         "high": max(values, default=None),
         "gates": table.gates and bool(values),

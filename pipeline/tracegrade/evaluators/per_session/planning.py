@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from tracegrade.evaluators.per_session.budget import Tokens
 from tracegrade.evaluators.per_session.reading import read_sample
@@ -41,8 +42,9 @@ def plan_sample(
 
 
 def _items(session: Session, scorers: Sequence[Scorer]) -> Iterator[Item]:
-    for scorer in scorers:
-        for target in targets_of(session, scorer.evaluator.level):
+    for level in {scorer.evaluator.level: None for scorer in scorers}:
+        of_level = [scorer for scorer in scorers if scorer.evaluator.level == level]
+        for target, scorer in product(targets_of(session, level), of_level):
             if isinstance(prepared := scorer.prepare(target), Request):
                 yield Item(scorer, target, prepared, None)
             elif prepared:

@@ -82,7 +82,7 @@ class Session:
         return tuple(call.name for call in self.tool_calls)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
     """What one score is about: a session, one of its turns, or one of that turn's calls."""
 

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 from tracegrade.evaluators.per_session import transcript
@@ -31,6 +31,16 @@ def _template(name: str) -> dict[str, Any]:
     return tomllib.loads(prompt_file(name).read_text(encoding="utf-8"))
 
 
+@lru_cache(maxsize=32)
+def _sections(target: Target, level: str, names: frozenset[str], limit: int) -> tuple[dict[str, str], bool]:
+    """Several judges in a row want the same ones."""
+    sections = {name: BY_LEVEL[level][name](target) for name in names}
+    if {"skill_content", "context"} <= names:
+        sections["context"] = transcript.conversation(target.session.turns)
+    texts, is_shortened = transcript.fit(sections, limit)
+    return {name: f"<{name}>\n{text}\n</{name}>" for name, text in texts.items()}, is_shortened
+
+
 @dataclass(frozen=True)
 class Rubric:
     instructions: str
@@ -54,11 +64,7 @@ class Rubric:
 
     def prompt(self, target: Target, level: str, limit: int) -> tuple[Prompt, bool]:
         """With whether it was shortened."""
-        sections = {name: BY_LEVEL[level][name](target) for name in sorted({*self.evidence, *self.placeholders})}
-        if "skill_content" in sections and "context" in sections:
-            sections["context"] = transcript.conversation(target.session.turns)
-        texts, is_shortened = transcript.fit(sections, limit)
-        tagged = {name: f"<{name}>\n{text}\n</{name}>" for name, text in texts.items()}
+        tagged, is_shortened = _sections(target, level, self.placeholders.union(self.evidence), limit)
         question = PLACEHOLDER.sub(lambda found: tagged[found[1]], self.instructions)
         evidence = "\n\n".join(tagged[name] for name in self.evidence)
         system = _template("frame")["system"]
