@@ -75,6 +75,7 @@ def test_stored_run_is_scored_again_and_first_of_a_series_is_stored(command, own
         (["monday", "--evaluator", "Corectness"], "Did you mean 'Correctness'"),
         (["monday", "--since", "21/09/2026"], "is not a time"),
         (["monday", "--against", "mondy"], "Did you mean 'monday'"),
+        (["monday", "--gate", "NoLoop"], "Add --against"),
         (["monday", "--config", "absent.toml"], "absent.toml"),
         (["monday", "--nmae", "x"], "--name"),
     ],

@@ -49,6 +49,10 @@ def test_json_keeps_values(ask):
     assert ask("select range as n from range(5000) order by n desc") == [{"n": n} for n in range(4999, -1, -1)]
 
 
+def test_query_may_begin_with_a_comment(ask):
+    assert ask("-- how high = a\nselect 1 as a") == [{"a": 1}]
+
+
 def test_query_on_standard_input_may_come_from_windows(ask):
     assert ask("-", input="\ufeff-- one\r\nselect 'é' as a;\r\n".encode()) == [{"a": "é"}]
 
@@ -82,6 +86,8 @@ def test_table_says_what_it_leaves_out(in_shop):
     ("words", "said"),
     [
         (["selec 1"], "syntax error"),
+        (["--tabels"], "neither SQL nor"),
+        (["from turns", "--formt", "json"], "--formt"),
         (["from turn"], "Did you mean 'turns'"),
         (["select nope from sessions"], "nope"),
         (["select session_id::int from sessions", "--format", "csv"], "Conversion"),

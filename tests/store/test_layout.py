@@ -105,6 +105,8 @@ def test_file_is_no_store(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(UsageError, match="is a file"):
         Store(tmp_path / "file")
+    with pytest.raises(TracegradeError, match="cannot make the store"):
+        Store(tmp_path / "file/store").create()
 
 
 def test_damaged_run_is_named(store):

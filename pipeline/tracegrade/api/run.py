@@ -37,6 +37,8 @@ def run(
 
     A failed gate or an empty archive is not an exception: see the result's `exit_code`.
     """
+    if against is None and (options.get("gate") or options.get("strict")):
+        raise UsageError("--gate and --strict steer a comparison. Add --against, or gate this run alone with --min.")
     settings = load_settings(options)
     store = Store(settings.store, settings.load.memory)
     names, stored = resolve_sources(store, sources)

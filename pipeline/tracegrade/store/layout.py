@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import gettempdir
 
-from tracegrade.errors import UsageError, suggestion
+from tracegrade.errors import TracegradeError, UsageError, suggestion
 from tracegrade.settings import DEFAULT_STORE
 from tracegrade.store.database import Catalog, Database
 from tracegrade.store.files import flush, is_locked, locked
@@ -62,7 +62,7 @@ class Store:
     def _format(self) -> int | None:
         try:
             return int((self.root / "format").read_bytes())
-        except (FileNotFoundError, IsADirectoryError, ValueError):
+        except (FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError):
             return None
 
     @property
@@ -72,7 +72,12 @@ class Store:
     def create(self) -> None:
         """Make the store, or whatever a copy of it lacks."""
         if not self.exists:
-            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            try:
+                self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            except OSError as error:
+                raise TracegradeError(
+                    f"cannot make the store {self.root}: {error.strerror}. Name another folder with --store."
+                ) from error
             if self.root.stat().st_uid == os.geteuid():
                 self.root.chmod(0o700)
             (marker := self.root / "format").touch()

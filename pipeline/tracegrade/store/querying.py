@@ -28,7 +28,7 @@ def query_text(query: str) -> str:
         return read_sql(f"queries/{name}")
     if name in tables():
         return f"from {name}"
-    if re.fullmatch(r"\w*", name):
+    if re.fullmatch(r"[\w=]*", name):
         raise UsageError(
             f"{query!r} is neither SQL nor a named query.{suggestion(name, [*known, *tables()])} "
             "List them with: tracegrade sql --queries"

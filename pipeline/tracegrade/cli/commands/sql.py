@@ -9,7 +9,7 @@ from tracegrade.cli.app import app
 from tracegrade.cli.options import LOAD, STORE, RowFormat, with_flags
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})  # A query may begin with a `--` comment.
 @with_flags(STORE, {"memory": LOAD["memory"]})
 def sql(
     query: Annotated[str | None, Argument(help="SQL, the name of a ready-made query, or - for standard input.")] = None,
