@@ -16,6 +16,7 @@ each_attribute as (
         span_key,
         has_input_value,
         has_output_value,
+        is_trimmed,
         unnest(indexed_attributes, recursive := true)
     from layers
     where is_span
@@ -31,7 +32,8 @@ keyed as (
         string_split(replace(key, '.message.', '.'), '.') as path,
         if(path[2] in ('input_messages', 'prompt'), 'input', 'output') as direction,
         try_cast(path[3] as integer) as message_index,
-        if(direction = 'input', has_input_value, has_output_value) as has_value
+        if(direction = 'input', has_input_value, has_output_value) as has_value,
+        is_trimmed and direction = 'input' as has_gap
     from each_attribute
 ),
 
@@ -43,6 +45,7 @@ each_message as (
         direction,
         message_index,
         any_value(has_value) as has_value,
+        any_value(has_gap) as has_gap,
         message_role(any_value(value) filter (path[4] = 'role')) as role,
         any_value(value) filter (path[4] = 'content' and len(path) = 4) as content,
         any_value(value) filter (path[4] = 'tool_call_id') as call_id,
@@ -108,11 +111,12 @@ aligned as (
         totals.total - has_value::integer as entry_count,
         case
             when content is not null or entry_count <= 0 then null
-            when entry_count >= message_count then totals.total + position - message_count
+            when entry_count >= message_count and not has_gap then totals.total + position - message_count
             when nested is not null then null
-            when entry_count = plain_count or message_count - position = plain_count - plain_position
+            when has_gap and message_index < 2 then if(position = plain_position, position + has_value::integer, null)
+            when (entry_count = plain_count and not has_gap) or message_count - position = plain_count - plain_position
                 then if(plain_count - plain_position < entry_count, totals.total + plain_position - plain_count, null)
-            when position = plain_position then position + has_value::integer
+            when position = plain_position and not has_gap then position + has_value::integer
         end as entry_index
     from counted
     left join (

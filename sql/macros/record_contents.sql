@@ -63,21 +63,34 @@ located as (
     from parsed
 ),
 
+-- Of each indexed attribute: its input message's index, or -1 for an output message.
+placed as (
+    select
+        *,
+        list_transform(all_attributes, lambda attribute: case
+            when attribute.key ^@ 'llm.input_messages.' or attribute.key ^@ 'gen_ai.prompt.'
+                then coalesce(try_cast(split_part(attribute.key, '.', 3) as integer), -2)
+            when attribute.key ^@ 'llm.output_messages.' or attribute.key ^@ 'gen_ai.completion.' then -1
+            else -2
+        end) as places
+    from located
+),
+
+trimmed as (
+    select
+        *,
+        if(list_max(places) - tail > 16, list_max(places) - tail, 0) as first_kept
+    from placed
+),
+
 sided as (
     select
         *,
-        case when is_indexed then list_filter(
-            all_attributes,
-            lambda attribute: attribute.key ^@ 'llm.output_messages.' or attribute.key ^@ 'gen_ai.completion.'
-            or (reads_input and (attribute.key ^@ 'llm.input_messages.' or attribute.key ^@ 'gen_ai.prompt.'))
-        ) end as indexed_attributes,
-        true in list_transform(
-            all_attributes, lambda attribute: attribute.key ^@ 'llm.input_messages.' or attribute.key ^@ 'gen_ai.prompt.'
-        ) as has_indexed_input,
-        true in list_transform(
-            all_attributes,
-            lambda attribute: attribute.key ^@ 'llm.output_messages.' or attribute.key ^@ 'gen_ai.completion.'
-        ) as has_indexed_output,
+        case when all_attributes is not null then list_where(all_attributes, list_transform(
+            places, lambda place: place = -1 or (reads_input and place >= 0 and (place < 2 or place >= first_kept))
+        )) end as indexed_attributes,
+        list_max(places) >= 0 as has_indexed_input,
+        list_contains(places, -1) as has_indexed_output,
         case when reads_input or reads_tools then coalesce(
             case
                 when role = 'tool'
@@ -131,7 +144,7 @@ sided as (
             end,
             moved_document(moved_output)
         ) end as output_text
-    from located
+    from trimmed
 )
 
 select
@@ -160,6 +173,7 @@ select
     case when is_indexed and is_moved and reads_input then moved_input end as input_entries,
     case when is_indexed and is_moved then moved_output end as output_entries,
     indexed_attributes,
+    first_kept > 0 as is_trimmed,
     has_indexed_input,
     has_indexed_output,
     case

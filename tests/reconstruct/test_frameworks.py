@@ -6,7 +6,7 @@ import pytest
 
 from support.recordings import LAYOUTS, ROWS, expected_turns, faults, stored_turns
 
-# Its failed tool span is named for the tool's class. The name is only inside a graph's state, under an id the span lacks.
+# Its failed tool span is named for the tool's class, and has no id by which to find the real name.
 UNNAMED_FAILED_CALL = "langgraph-ts__traceloop"
 
 

@@ -1,4 +1,4 @@
-"""Telemetry with pieces missing, doubled or oddly wrapped. Each case is a trace, what it must give, and its findings."""
+"""Telemetry with pieces missing, doubled or oddly wrapped. A case is a trace, its turn, and its findings."""
 
 import json
 
@@ -35,6 +35,15 @@ def state(*messages):
 
 def with_tool(name, arguments=None, result=None, **options):
     return Trace(name).agent("Q", "A").tool("stock", 1, 2, arguments, result, **options)
+
+
+def long_history(name, is_split):
+    roles = ["system", *["user", "assistant"] * 20, "user"]
+    texts = {f"llm.input_messages.{i}.message.content": f"Text {i}" for i in range(len(roles))}
+    attributes = {f"llm.input_messages.{i}.message.role": role for i, role in enumerate(roles)}
+    attributes |= {"openinference.span.kind": "LLM", **({} if is_split else texts)}
+    trace = Trace(name).agent(None, "A").span("chat", 1, 2, attributes, parent="agent")
+    return trace.event_record("chat", 2, [("user", text) for text in texts.values()], []) if is_split else trace
 
 
 CASES = [
@@ -245,6 +254,8 @@ CASES = [
         {"tool_call_count": 3},
         [],
     ),
+    (long_history("long-history-unified", is_split=False), {"user_prompt": "Text 41", "response": "A"}, []),
+    (long_history("long-history-split", is_split=True), {"user_prompt": "Text 41", "response": "A"}, []),
 ]
 NOT_TURNS = [
     Trace("embeddings").span("embed", 0, 1, {"gen_ai.operation.name": "embeddings", "gen_ai.usage.input_tokens": 5}),
@@ -291,6 +302,13 @@ def test_turn_and_findings(trace, expected, kinds, turns, findings):
 def test_a_tool_that_is_added_during_a_turn_is_declared(turns, db):
     declared = db.rows("select name, declared from tool_calls where session_id = 'tool-added' order by call_index")
     assert [tuple(row.values()) for row in declared] == [("search", True), ("found", True), ("invented", False)]
+
+
+def test_a_long_history_keeps_its_system_prompt_and_every_message(db):
+    for name in ("long-history-unified", "long-history-split"):
+        assert db.value(f"select system_prompt from agents where session_id = '{name}'") == "Text 0"
+        texts = db.value(f"select list(content order by message_index) from messages where session_id = '{name}'")
+        assert texts == [f"Text {i}" for i in range(42)]
 
 
 def test_traces_without_agent_activity_are_not_turns(turns, db):

@@ -18,7 +18,7 @@ SOURCES = [row / "split" for row in ROWS]
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):
-    # Without this file in its home folder, Ray's head asks cloud metadata services where it is, even with statistics off.
+    # Without this file in its home folder, Ray's head calls cloud metadata services, even with statistics off.
     home = tmp_path_factory.mktemp("home")
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     with pytest.MonkeyPatch.context() as patch:

@@ -3,10 +3,11 @@
 import ast
 import re
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC
 from pathlib import Path
 
+import duckdb
 import orjson
 
 from tracegrade.reconstruct.prices import bundled_rates
@@ -21,6 +22,17 @@ LONGEST_LITERAL = 1_000_000
 
 
 def build_slices(group: SliceGroup) -> None:
+    try:
+        _build(group)
+    except duckdb.OutOfMemoryException:
+        if len(group.keys) == 1:
+            raise
+        half = len(group.keys) // 2
+        for keys in (group.keys[:half], group.keys[half:]):
+            build_slices(replace(group, keys=keys))
+
+
+def _build(group: SliceGroup) -> None:
     with group.workplace.opened() as (work, db):
         _attach_inputs(db, group)
         for rules in RULES:
@@ -43,7 +55,7 @@ def _attach_inputs(db: Database, group: SliceGroup) -> None:
     for kind, parts_per_file in (("fields", PARTS_PER_FIELDS_FILE), ("records", 1)):
         paths = {staged / batch / f"{kind}-{part // parts_per_file}.parquet" for batch, part in group.parts}
         db.execute(f"create view staged_{kind} as {scan(sorted(paths))}")
-    db.execute(f"create table members as {scan([group.members])}")
+    db.execute(f"create table members as {scan([group.members])} where slice in {literal(list(group.keys))}")
     globs = [re.escape(scope).replace(r"\*", ".*").replace(r"\?", ".") for scope in group.scopes]
     db.set_variables(admitted_scopes="|".join(globs) or None)
 

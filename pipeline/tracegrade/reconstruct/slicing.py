@@ -19,7 +19,7 @@ from tracegrade.store import Database, literal, read_sql
 from tracegrade.store.database import scan
 
 SLICE_BYTES = 64 * 2**20
-# Content is parsed as it streams by, so building holds less than the records' size.
+# Content is parsed as it streams by, so building holds less than the records' size. Large ones count several times.
 RECORD_BYTES_PER_BYTE_OF_MEMORY = 0.75
 
 
