@@ -2,7 +2,7 @@
 
     python benchmarks/causes.py [--splits N] [ARCHIVE]
 
-One agent's trials are split at random into two runs, and a fault is planted in one of its six most used tools in the
+One agent's trials are split at random into two runs, and a fault is planted in one of its six most called tools in the
 second. The agent is simulated, or else the one in ARCHIVE, which needs two or more trials of each scenario.
 Without an archive, exits 1 if a rate misses its target by more than chance explains.
 """
@@ -118,9 +118,9 @@ def agents(archive: str | None, rng: np.random.Generator) -> Iterator[list[Sessi
 
 
 def ranks(fault: Fault, sessions: Sequence[Session], rng: np.random.Generator, paired: bool) -> Iterator[int | None]:
-    """Where the faulty tool is ranked, from 0, with the fault in each of the most used tools in turn."""
+    """Where the faulty tool is ranked, from 0, with the fault in each of the most called tools in turn."""
     before, after = split(sessions, rng, paired)
-    use = Counter(tool for session in sessions for tool in sorted({call.tool for call in session.calls}))
+    use = Counter(call.tool for session in sessions for call in session.calls)
     for tool, _ in use.most_common(TOOLS_TRIED):
         faulty = [
             Session(name, [new for call in calls for new in (fault(call, rng, luck) if call.tool == tool else [call])])

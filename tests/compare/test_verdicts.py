@@ -13,7 +13,7 @@ from tracegrade.settings import Settings
 
 SCENARIOS = [f"s{index:02}" for index in range(40) for _ in range(3)]
 GOOD = np.ones(120)
-SLIP = 1.0 - np.isin(range(120), (0, 3, 6))
+SLIP = 1.0 - np.isin(range(120), (0, 3, 6, 9))
 
 
 def run(name, values=GOOD, scenarios=SCENARIOS, marks=None, scorer=None, also=None, **changes):

@@ -49,7 +49,7 @@ def print_comparison_json(comparison: Comparison) -> None:
 
 def _print_causes(comparison: Comparison) -> None:
     if not comparison.causes:
-        if comparison.verdict == "regressed":
+        if comparison.verdict == "regressed" and comparison.usage:  # Results alone have neither usage nor causes.
             say("\nNo change in tools, models or prompts stands out. Wrong values and answers leave no such sign.")
         return
     say("\nWhat changed, most likely cause first (evidence, not proof)", "bold")

@@ -31,6 +31,10 @@ _ONLY_CHECKS = (
     "Only the checks gate, and they cannot tell a wrong answer from a right one. Add references or a judge, "
     "and read the causes whatever the verdict."
 )
+_LOW_COVERAGE = (
+    "To see why targets went unscored, read `explanation` in the table `scores`. "
+    "To do without that score, name the others with --gate."
+)
 
 
 class _Finding(NamedTuple):
@@ -190,6 +194,10 @@ def _warnings(
             if not change.gates and change.evaluator in policy.refusals:
                 notes.append((label, f"{change.evaluator}, which does not gate: {change.reason}."))
     yield from _once(notes, len(matches))
+    gating = [change for service in services for change in service.changes if change.gates]
+    shares = [share for change in gating for share in (change.baseline_coverage, change.candidate_coverage)]
+    if any(share is not None and round(share, 9) < policy.min_coverage for share in shares):
+        yield _LOW_COVERAGE
     compared = {matched.whole.services[1] for matched in matches}
     for name in candidate.services if len(baseline) else ():
         if name not in compared:

@@ -26,7 +26,7 @@ def shuffled_p_values(scores: Floats, can_collapse: Flags, design: Design, famil
     shuffles = max(FEWEST_SHUFFLES, 200 * scores.shape[1] * families - 1)
     weights = _drop_weights(scores, design)
     real = _statistics(np.stack([design.totals(column)[:, 1] for column in weights.T], axis=1)[:, :, None])
-    varying = design.totals(np.abs(weights).max(axis=1) > _TIE).any(axis=1)
+    varying = design.totals(np.abs(weights).max(axis=1) > _TIE).sum(axis=1) > 0
     if design.where(varying[design.groups]).smallest_p * shuffles >= 1:
         # One broken scenario of three trials has a p of exactly 0.05, which draws would put on either side by luck.
         dealt = _every_deal(weights, design, varying)

@@ -38,7 +38,7 @@ def minimums(candidate: Snapshot, settings: Settings, labelled: bool) -> Iterato
             subject=result.evaluator,
             service=result.service if labelled else None,
             verdict="no_verdict" if candidate.incomplete_reasons else _VERDICTS[result.status],
-            reason=f"The minimum for {result.evaluator}: {result.reason}.",
+            reason=result.reason.replace(f" in {result.service} ", " ", 1),  # `service` says it.
             limit=result.minimum,
             value=result.mean,
         )
