@@ -67,7 +67,7 @@ shortfalls as (
 progress as (
     select
         *,
-        list_reduce(
+        list_reduce( -- noqa: PRS
             case when len(missing) = 0 then steps else [] end,
             lambda done, names: matched_after(expected, done, names),
             0::bigint

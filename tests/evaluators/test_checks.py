@@ -30,6 +30,7 @@ ARGUMENTS = {
     "not-in-enum": (NESTED, {"type": "gift"}, 0),
     "extra-key": (NESTED, {"colour": "red"}, 0),
     "gemini-fits": (GEMINI, {"note": None, "count": 1}, 1),
+    "gemini-fits-not": (GEMINI, {"note": 1}, 0),
     "gemini-wrong": (GEMINI, {"count": None}, 0),
     "old-draft-fits": (OLD_DRAFT, {"n": 1, "at": [1.5]}, 1),
     "old-draft-wrong": (OLD_DRAFT, {"n": 0}, 0),

@@ -34,6 +34,7 @@ def stored(tmp_path_factory):
         chat("by-id", "Stock?", id="listed"),
         chat("by-prefix", "Refund please", scenario="stock"),
         chat("by-prompt", "  Refund\r\n please "),
+        chat("by-curly-prompt", "It\u2019s\u00a0late"),
         chat("by-object", '{"b": 2, "a": 1}'),
         chat("by-all-prompts", "Hi", "Left"),
         chat("ambiguous", "Hi", "Neither"),
@@ -47,6 +48,7 @@ def stored(tmp_path_factory):
     given = [
         scenario("stock", "Stock?"),
         scenario("refund", "Refund please"),
+        scenario("late", "It's late"),
         scenario("object", {"a": 1, "b": 2}),
         scenario("left", "Hi", "Left"),
         scenario("right", "Hi", "Right"),
@@ -67,6 +69,7 @@ def test_each_session_finds_its_scenario(stored):
         "by-id": ("named", True),
         "by-prefix": ("stock", True),
         "by-prompt": ("refund", True),
+        "by-curly-prompt": ("late", True),
         "by-object": ("object", True),
         "by-all-prompts": ("left", True),
         "ambiguous": (None, False),

@@ -61,8 +61,14 @@ def _read_values(path: Path) -> list[Any]:
         raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
     except RecursionError as error:
         raise UsageError(f"{path} is nested too deeply to be references.") from error
+    except json.JSONDecodeError as error:
+        raise UsageError(
+            f"{path} is not valid JSON or JSON lines at line {error.lineno}, near "
+            f"{error.doc[max(error.pos - 20, 0) : error.pos + 20]!r}: {error.msg}. "
+            "JSON allows no comments, code fences or trailing commas."
+        ) from error
     except ValueError as error:
-        raise UsageError(f"{path} is not valid JSON or JSON lines: {error}.") from error
+        raise UsageError(f"{path} is wrong: {error}.") from error
     if re.search(r"\\u[dD][89a-fA-F]", text):
         try:
             json.dumps(values, ensure_ascii=False).encode()
