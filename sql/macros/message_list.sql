@@ -1,8 +1,7 @@
--- The messages inside a serialised request, response or graph state, as a list of JSON values.
--- `found` is what `message_places` gives for the document.
-create macro message_list(document, found) as
+-- The messages in a JSON text, which is one, a list of them, or a list of such lists. Each is JSON text too.
+create macro message_list(text) as
 case
-    when starts_with(coalesce(found, document), '[[{') then from_json(coalesce(found, document), '[["json"]]')[1]
-    when starts_with(coalesce(found, document), '[') then from_json(coalesce(found, document), '["json"]')
-    else [coalesce(found, document)::json]
+    when starts_with(text, '[[{') then from_json(text, '[["json"]]')[1]::varchar[]
+    when starts_with(text, '[') then from_json(text, '["json"]')::varchar[]
+    else [text]
 end;

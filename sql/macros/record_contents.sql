@@ -56,10 +56,8 @@ located as (
         ) as log_name,
         if(log_name <> '', record ->> 'body', null) as log_body,
         -- Indexed attributes have no fixed names. Listing a span's keys is slow, so only these spans pay for it.
-        case
-            when is_indexed and not is_moved
-                then map_entries(from_json(record, '{"attributes": "map(varchar, varchar)"}').attributes)
-        end as all_attributes
+        if(is_indexed and not is_moved, json_keys(record, 'attributes'), null) as all_keys,
+        if(is_indexed and not is_moved, json_extract_string(record, '$.attributes.*'), null) as all_values
     from parsed
 ),
 
@@ -67,28 +65,36 @@ located as (
 placed as (
     select
         *,
-        list_transform(all_attributes, lambda attribute: case
-            when attribute.key ^@ 'llm.input_messages.' or attribute.key ^@ 'gen_ai.prompt.'
-                then coalesce(try_cast(split_part(attribute.key, '.', 3) as integer), -2)
-            when attribute.key ^@ 'llm.output_messages.' or attribute.key ^@ 'gen_ai.completion.' then -1
+        list_transform(all_keys, lambda key: case
+            when key ^@ 'llm.input_messages.' or key ^@ 'gen_ai.prompt.'
+                then coalesce(try_cast(split_part(key, '.', 3) as integer), -2)
+            when key ^@ 'llm.output_messages.' or key ^@ 'gen_ai.completion.' then -1
             else -2
-        end) as places
+        end) as places,
+        if(reads_tools, list_transform(
+            all_keys, lambda key: key ^@ 'llm.tools.' or key ^@ 'llm.request.functions.'
+        ), null) as is_tool_key,
+        list_position(list_transform(
+            moved_input, lambda entry: entry.role = 'system' and not starts_with(entry.content, '{')
+        ), true) as system_position
     from located
 ),
 
 trimmed as (
     select
         *,
-        if(list_max(places) - tail > 16, list_max(places) - tail, 0) as first_kept
+        if(list_max(places) - tail > 16, list_max(places) - tail, 0) as first_kept,
+        list_transform(
+            places, lambda place: place = -1 or (reads_input and place >= 0 and (place < 2 or place >= first_kept))
+        ) as is_kept,
+        attributes_where(all_keys, all_values, is_tool_key) as tool_attributes
     from placed
 ),
 
 sided as (
     select
         *,
-        case when all_attributes is not null then list_where(all_attributes, list_transform(
-            places, lambda place: place = -1 or (reads_input and place >= 0 and (place < 2 or place >= first_kept))
-        )) end as indexed_attributes,
+        attributes_where(all_keys, all_values, is_kept) as indexed_attributes,
         list_max(places) >= 0 as has_indexed_input,
         list_contains(places, -1) as has_indexed_output,
         case when reads_input or reads_tools then coalesce(
@@ -162,9 +168,7 @@ select
         a."gen_ai.system_instructions",
         list_any_value(list_transform(events, lambda event: event.attributes."gen_ai.system_instructions")),
         a.system_prompt,
-        json_text(first_where(moved_input, list_transform(
-            moved_input, lambda entry: entry.role = 'system' and not starts_with(entry.content, '{')
-        )).content)
+        json_text(moved_input[system_position].content)
     ) end as system_text,
     a."agentcore.invocation.user_prompt" is not null or a."input.mime_type" = 'text/plain' as is_plain_input,
     a."agentcore.invocation.agent_response" is not null or a."output.mime_type" = 'text/plain' as is_plain_output,
@@ -207,14 +211,12 @@ select
             )
     end as message_events,
     case when reads_tools then coalesce(
-        indexed_tools(list_filter(
-            all_attributes, lambda attribute: attribute.key ^@ 'llm.tools.' or attribute.key ^@ 'llm.request.functions.'
-        )),
+        indexed_tools(tool_attributes),
         a."gen_ai.tool.definitions", a."ai.prompt.tools", a."gen_ai.agent.tools", a."smolagents.tools_names",
         a."open_ai.agent.tools",
         case
-            when role = 'model' and contains(input_text, '"tools"') and is_json_container(input_text)
-                then first_found(json_extract(input_text, ['$.tools', '$.config.tools', '$.kwargs.tools']))::varchar
+            when role = 'model' and input_text ^@ '{' and contains(input_text, '"tools"')
+                then first_found(try(json_extract(input_text, ['$.tools', '$.config.tools', '$.kwargs.tools'])))::varchar
         end
     ) end as tools_text,
     coalesce(a."gen_ai.tool.call.id", a."tool.id", a."ai.toolCall.id") as call_id,

@@ -1,20 +1,32 @@
 -- One row per part of a message that was recorded as JSON or as plain text. See `message_parts` for the columns.
 create macro serialised_parts(by_span, by_record) as table
+-- A macro's argument is evaluated wherever the macro names it, so each costly value is made a column first.
 with documents as (
     select
         session_id,
         trace_id,
         span_key,
-        direction,
+        'input' as direction,
         role as span_role,
-        if(direction = 'input', 'user', 'assistant') as speaker,
-        if(direction = 'input', input_text, output_text) as document,
-        if(direction = 'input', is_plain_input, is_plain_output) is true as is_plain,
-        if(direction = 'input', system_text, null) as system_text,
-        if(role = 'model' and direction = 'output', null, tail) as tail
+        input_text as document,
+        is_plain_input is true as is_plain,
+        system_text,
+        tail
     from query_table(by_span)
-    cross join (values ('input'), ('output')) as directions (direction)
-    where role <> 'tool' and if(direction = 'input', reads_input and not has_indexed_input, not has_indexed_output)
+    where role <> 'tool' and reads_input and not has_indexed_input
+    union all
+    select
+        session_id,
+        trace_id,
+        span_key,
+        'output' as direction,
+        role as span_role,
+        output_text as document,
+        is_plain_output is true as is_plain,
+        null as system_text,
+        if(role = 'model', null, tail) as tail
+    from query_table(by_span)
+    where role <> 'tool' and not has_indexed_output
 ),
 
 opened as (
@@ -22,7 +34,7 @@ opened as (
         *,
         case
             when is_plain and span_role <> 'model' then null
-            when is_json_container(document) then message_places(document)
+            when document ^@ '{' or document ^@ '[' then try(message_places(document))::varchar[]
         end as places
     from documents
 ),
@@ -31,11 +43,27 @@ searched as (
     select
         * exclude (places),
         places is not null as is_json,
-        first_where(places, list_transform(
-            places, lambda place, position: position <= len(places) - 3 and (place ^@ '[' or place ^@ '{')
-        )) as found,
-        coalesce(system_text, first_found(places[-3:])::varchar) as system_prompt
+        coalesce(
+            first_where(places, list_transform( -- noqa: PRS
+                places, lambda place, position: position <= len(places) - 3 and (place ^@ '[' or place ^@ '{')
+            )),
+            document
+        ) as found,
+        coalesce(system_text, first_found(places[-3:])) as system_prompt
     from opened
+),
+
+itemised as (
+    select
+        *,
+        case
+            when is_json then message_list(found)
+            when document is null then null
+            -- Structure that does not parse was cut; it is not what anyone said.
+            when not is_plain and (document ^@ '[{"' or document ^@ '{"') then ['{"type":"cut"}']
+            else [to_json(document)::varchar]
+        end as all_items
+    from searched
 ),
 
 -- A span's own events are whole, and come first. Log records come one to a message, and are put together.
@@ -69,10 +97,10 @@ events as (
 
 sides as (
     select
-        searched.*,
+        itemised.*,
         evented.opens_with_system,
-        evented.span_key is not null and (evented.is_on_span or not searched.is_json) as uses_events
-    from searched
+        evented.span_key is not null and (evented.is_on_span or not itemised.is_json) as uses_events
+    from itemised
     left join (
         select
             session_id,
@@ -86,27 +114,21 @@ sides as (
     ) as evented using (session_id, trace_id, span_key, direction)
 ),
 
-listed as (
+listed as materialized (
     select
         session_id,
         trace_id,
         span_key,
         direction,
-        speaker,
+        if(direction = 'input', 'user', 'assistant') as speaker,
         uses_events,
         case
             when system_prompt is null or (uses_events and opens_with_system) then null
             when (system_text is null or starts_with(system_text, '[')) and json_valid(system_prompt)
-                then json_object('content', system_prompt::json)
-            else json_object('content', system_prompt)
+                then '{"content":' || system_prompt || '}'
+            else json_object('content', system_prompt)::varchar
         end as system_message,
-        case
-            when uses_events or document is null then null
-            when is_json then ends_of(message_list(document, found), tail)
-            -- Structure that does not parse was cut; it is not what anyone said.
-            when not is_plain and (document ^@ '[{"' or document ^@ '{"') then ['{"type":"cut"}'::json]
-            else [to_json(document)]
-        end as items
+        if(uses_events, null, ends_of(all_items, tail)) as items
     from sides
 ),
 
@@ -120,7 +142,7 @@ each_message as (
         speaker,
         false as is_encoded,
         true as is_bare,
-        unnest(items)::varchar as message
+        unnest(items) as message
     from listed
     union all
     select
@@ -132,7 +154,7 @@ each_message as (
         'system' as speaker,
         false as is_encoded,
         false as is_bare,
-        system_message::varchar as message
+        system_message as message
     from listed
     where system_message is not null
     union all
@@ -156,14 +178,14 @@ unwrapped as (
     select
         * exclude (message),
         case
-            when starts_with(message, '"') then json_object('role', speaker, 'content', message::json)::varchar
+            when starts_with(message, '"') then '{"role":"' || speaker || '","content":' || message || '}'
             when starts_with(message, '[') then json_object('role', message -> 0, 'content', message -> 1)::varchar
             else message
         end as outer_message,
-        json_extract(outer_message, [
+        case when not starts_with(outer_message, '{"role"') then json_extract(outer_message, [
             '$.message.kwargs', '$.message.data', '$.message', '$.kwargs', '$.data',
             '$.message.id[#-1]', '$.id[#-1]', '$.message.type', '$.type', '$.content.role'
-        ]) as wrappers
+        ])::varchar[] end as wrappers
     from each_message
 ),
 
@@ -171,8 +193,8 @@ read as (
     select
         * exclude (wrappers, outer_message),
         coalesce(
-            list_filter(wrappers[:5], lambda wrapper: starts_with(wrapper, '{'))[1],
-            if(wrappers[10] is not null, outer_message -> 'content', outer_message::json)
+            first_where(wrappers, list_transform(wrappers[:5], lambda wrapper: starts_with(wrapper, '{'))),
+            if(wrappers[10] is not null, (outer_message -> 'content')::varchar, outer_message)
         ) as message,
         from_json(message, '{
             "role": "varchar", "content": "json", "message": "json", "parts": ["json"], "blocks": ["json"],
@@ -180,7 +202,7 @@ read as (
             "additional_kwargs": {"tool_calls": ["json"], "tool_call_id": "varchar"},
             "usage_metadata": {"input_tokens": "bigint", "output_tokens": "bigint"}
         }') as m,
-        json_text(first_found(wrappers[6:9])) as class_name
+        trim(first_found(wrappers[6:9]), '"') as class_name
     from unwrapped
 ),
 
@@ -210,7 +232,7 @@ split as (
         case
             -- An object with no role is an item of the Responses API, a part, or no message at all.
             when own_role is null and is_bare and m.parts is null then [message]
-            when len(m.parts) > 0 then m.parts
+            when len(m.parts) > 0 then m.parts::varchar[]
             when role = 'tool' and not regexp_matches(coalesce(content, ''), '"(toolResult|tool[_-]result)"')
                 then [json_object(
                     'type', 'tool_result',
@@ -218,26 +240,34 @@ split as (
                     'name', m.name,
                     'content', coalesce(content::json, to_json(m.blocks)),
                     'is_error', m.status = 'error'
-                )]
-            when m.blocks is not null then m.blocks
-            when starts_with(content, '[') then from_json(content, '["json"]')
-            when content is not null then [content::json]
+                )::varchar]
+            when m.blocks is not null then m.blocks::varchar[]
+            when starts_with(content, '[') then from_json(content, '["json"]')::varchar[]
+            when content is not null then [content]
             else []
         end as content_parts,
-        -- Some shapes repeat in `tool_calls` the calls that the content holds.
-        case
-            when regexp_matches(content_parts::varchar, '"(toolUse|tool_use|tool_call)"') then content_parts
-            else content_parts || coalesce(m.tool_calls, m.additional_kwargs.tool_calls, [])
-        end as parts
+        coalesce(m.tool_calls, m.additional_kwargs.tool_calls)::varchar[] as call_parts
     from with_content
+),
+
+-- Some shapes repeat in `tool_calls` the calls that the content holds.
+gathered as (
+    select
+        * exclude (content_parts, call_parts),
+        case
+            when coalesce(len(call_parts), 0) = 0 then content_parts
+            when regexp_matches(array_to_string(content_parts, ''), '"(toolUse|tool_use|tool_call)"') then content_parts
+            else content_parts || call_parts
+        end as parts
+    from split
 ),
 
 each_part as (
     select
-        * exclude (content_parts, parts),
+        * exclude (parts),
         unnest(range(greatest(len(parts), 1))) as part_index,
         unnest(parts) as part
-    from split
+    from gathered
 )
 
 select

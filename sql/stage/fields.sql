@@ -5,6 +5,7 @@ with parsed as (
         position,
         part,
         record_id,
+        digest,
         record,
         try(from_json(record, '{
             "traceId": "varchar", "spanId": "varchar", "parentSpanId": "varchar", "name": "varchar",
@@ -70,7 +71,7 @@ select
     part,
     record_id,
     strlen(record) as bytes,
-    hash(record) as digest,
+    digest,
     case
         when r is null then 'broken'
         when is_result then 'result'

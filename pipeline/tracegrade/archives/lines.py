@@ -142,16 +142,16 @@ class LineReader:
         self._unterminated = []
 
         texts = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), buffer])
+        messages = _messages(as_text(texts), buffer, offsets)
         lines = pl.DataFrame(
-            {"file": np.repeat(files, counts).astype(np.int32), "position": positions, "record": as_text(texts)}
+            {"file": np.repeat(files, counts).astype(np.int32), "position": positions, "record": messages}
         )
         if deep := [row for row in _maybe_deep(data, offsets) if is_too_deep(texts[row].as_py())]:
             self._ledger.reject(lines[deep], TOO_DEEP)
             lines = lines.filter(~pl.int_range(pl.len()).is_in(deep))
         if lines["record"].has_nulls():
             self._ledger.reject(lines.filter(RECORD.is_null()), NOT_TEXT)
-        prefix = RECORD.str.extract(rf"^{_PREFIX}(?:[{{\[]|\s*$)", 0).str.len_chars().fill_null(1) - 1
-        return lines.with_columns(RECORD.str.slice(prefix).str.strip_chars_end()).filter(RECORD != "")
+        return lines.filter(RECORD != "")
 
     def _join_indented(self, lines: pl.DataFrame, is_last: bool) -> pl.DataFrame:
         """Make one entry of an object printed over many lines, as by `aws logs tail --format json`."""
@@ -201,6 +201,22 @@ def as_text(values: pa.Array) -> pl.Series:
     except pl.exceptions.ComputeError:
         texts = [(value, value.decode(errors="ignore")) for value in values.to_pylist()]
         return pl.Series([text if len(text.encode()) == len(value) else None for value, text in texts], dtype=pl.String)
+
+
+def _messages(lines: pl.Series, buffer: pa.Buffer, offsets: NDArray[np.int64]) -> pl.Series:
+    """The lines less their prefix and trailing space, as views of the buffer. Polars would copy them twice."""
+    data = np.frombuffer(buffer, np.uint8)
+    heads = lines.str.extract(rf"^{_PREFIX}(?:[{{\[]|\s*\n)", 0).str.len_bytes()
+    starts = np.where(lines.is_null().to_numpy(), offsets[1:], offsets[:-1] + heads.fill_null(1).to_numpy() - 1)
+    ends = offsets[1:].copy()
+    for line_break in b"\n\r":
+        ends -= (data[ends - 1] == line_break) & (ends > starts)
+    bounds = np.column_stack([starts, ends]).ravel()
+    with_gaps = pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, [None, pa.py_buffer(bounds), buffer])
+    messages = pl.Series(with_gaps).gather_every(2)
+    if (data[ends - 1] != ord("}")).any():
+        messages = messages.str.strip_chars_end()
+    return messages.scatter(lines.is_null().arg_true(), None) if lines.has_nulls() else messages
 
 
 def _line_ends(data: NDArray[np.uint8], *, find_seams: bool) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

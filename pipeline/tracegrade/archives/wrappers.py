@@ -18,17 +18,18 @@ _RECORD_KEYS = (
     "resource|scope|traceId|spanId|parentSpanId|flags|name|kind|startTimeUnixNano|endTimeUnixNano|durationNano"
     "|attributes|status|timeUnixNano|observedTimeUnixNano|severityNumber|severityText|body|eventName"
 )
-# Recognised without parsing: it starts as only a record does, has an id in text, and holds nothing to convert.
-_IS_PLAIN_RECORD = (
+# Recognised without parsing: it starts as only a record does, and has an id in text.
+_LOOKS_LIKE_A_RECORD = (
     RECORD.str.contains(rf'^\{{\s*"(?:{_RECORD_KEYS})"')
     & RECORD.str.contains(r'"traceId": ?"')
     & RECORD.str.contains(r'UnixNano": ?"?[0-9]{19}')
-    & ~RECORD.str.contains(r'"body": ?"\{')
-    & ~RECORD.str.contains(r'"spans":', literal=True)
     & RECORD.str.contains(r'"attributes": ?\{')
 )
-# JavaScript writes half a surrogate pair when an attribute limit cuts an emoji. The group is what must stay.
-HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
+_NEEDS_CONVERTING = r'"body": ?"\{|"spans":'
+_SURROGATE = r"\\u[dD][89a-fA-F]"
+# JavaScript writes half a surrogate pair when an attribute limit cuts an emoji, and DuckDB would reject the whole
+# record for it. The group is what must stay.
+_HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
 _INFLATED_BYTES = 4 * MIB
 _PENDING = "\x01"  # See otlp_value in sql/unwrap/macros.sql.
 _MAX_VALUE_DEPTH = MAX_NESTING // 4  # OTLP spends four brackets on each level of a value.
@@ -43,7 +44,13 @@ class Wrappers:
         if layer > MAX_WRAPPERS:
             self._ledger.reject(entries, f"a record is wrapped more than {MAX_WRAPPERS} times over")
             return
-        is_plain = entries.select(_IS_PLAIN_RECORD).to_series()
+        is_plain, is_odd = entries.select(
+            is_plain=_LOOKS_LIKE_A_RECORD, is_odd=RECORD.str.contains(f"{_NEEDS_CONVERTING}|{_SURROGATE}")
+        )
+        if len(odd := (is_plain & is_odd).arg_true()):  # Both are rare, so one scan of every byte looks for both.
+            texts = entries["record"][odd]
+            is_plain = is_plain.scatter(odd, ~texts.str.contains(_NEEDS_CONVERTING))
+            entries = entries.with_columns(entries["record"].scatter(odd, texts.str.replace_all(_HALF_A_PAIR, "$1")))
         yield self._within_limit(entries.filter(is_plain))
         others = entries.filter(~is_plain)
         if not others.height:
@@ -106,6 +113,8 @@ class Wrappers:
 
     def _within_limit(self, records: pl.DataFrame) -> pl.DataFrame:
         is_long = records["record"].str.len_bytes() > MAX_RECORD_BYTES
+        if not is_long.any():
+            return records
         self._ledger.reject(records.filter(is_long), TOO_LONG)
         return records.filter(~is_long)
 
@@ -124,7 +133,7 @@ class Wrappers:
 
     def _salvage(self, broken: pl.DataFrame, layer: int) -> Iterator[pl.DataFrame]:
         """Reject what is not JSON, but keep the whole records of a wrapper that is cut short."""
-        mended = broken.with_columns(RECORD.str.replace_all(HALF_A_PAIR, "$1"))
+        mended = broken.with_columns(RECORD.str.replace_all(_HALF_A_PAIR, "$1"))
         if (is_mended := mended["record"] != broken["record"]).any():
             yield from self.records(mended.filter(is_mended), layer + 1)
             broken = broken.filter(~is_mended)

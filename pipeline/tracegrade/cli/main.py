@@ -1,6 +1,8 @@
 """The `tracegrade` command."""
 
+import gc
 import io
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -35,6 +37,8 @@ def _root(
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and no matrix here is large.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -8,11 +8,11 @@ from pathlib import Path
 import orjson
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from tracegrade.archives import FileAccount
 from tracegrade.archives.model import PLACES_KEPT
 from tracegrade.archives.unwrap import unwrap
-from tracegrade.archives.wrappers import HALF_A_PAIR
 from tracegrade.reconstruct.staging import PARTS_PER_FIELDS_FILE, Batch
 from tracegrade.reconstruct.workspace import hand_in
 from tracegrade.store import Database, literal, read_sql
@@ -48,21 +48,24 @@ def _stored_parts(frames: Iterator[pl.DataFrame], first_id: int, folder: Path) -
                 "file_id": frame["file"].cast(pl.Int64) + first_id,
                 "position": frame["position"],
                 "record_id": pl.int_range(next_id, next_id + len(frame), dtype=pl.Int64, eager=True),
-                "record": _mended(frame["record"]),
+                "record": frame["record"],
+                "digest": frame["record"].hash(),
                 "part": pl.repeat(part, len(frame), dtype=pl.Int32, eager=True),
             }
         )
         next_id += len(frame)
-        numbered["record_id", "record"].write_parquet(
-            folder / f"records-{part}.parquet", compression="zstd", compression_level=1, statistics=False
+        table = numbered.to_arrow(compat_level=pl.CompatLevel.newest())
+        pq.write_table(
+            table.select(["record_id", "record"]),
+            folder / f"records-{part}.parquet",
+            compression="zstd",
+            compression_level=1,
+            use_dictionary=False,
+            write_statistics=["record_id"],
+            store_schema=False,
+            row_group_size=ROWS_PARSED_TOGETHER,
         )
-        yield numbered.to_arrow(compat_level=pl.CompatLevel.newest())
-
-
-def _mended(records: pl.Series) -> pl.Series:
-    """Without halves of surrogate pairs, for which DuckDB would reject the whole record."""
-    rows = records.str.contains(r"\\u[dD][89a-fA-F]").arg_true()
-    return records.scatter(rows, records[rows].str.replace_all(HALF_A_PAIR, "$1")) if len(rows) else records
+        yield table
 
 
 def _write_fields(db: Database, first: pa.Table, rest: Iterable[pa.Table], path: Path) -> None:
@@ -77,7 +80,8 @@ def _write_fields(db: Database, first: pa.Table, rest: Iterable[pa.Table], path:
             failures.append(error)
 
     db.connection.register("chunk", ArrowRows(pa.RecordBatchReader.from_batches(first.schema, rows())))
-    db.execute(f"copy ({read_sql('stage/fields')}) to {literal(path)} (compression lz4_raw, preserve_order false)")
+    options = "compression lz4_raw, preserve_order false, row_group_size 16384, write_bloom_filter false"
+    db.execute(f"copy ({read_sql('stage/fields')}) to {literal(path)} ({options})")
     if failures:
         raise failures[0]
 

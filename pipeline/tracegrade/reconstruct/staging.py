@@ -16,7 +16,7 @@ from tracegrade.reconstruct.workspace import Workplace
 # As stored. Telemetry inflates about eightfold.
 SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 2 * 2**20, 32 * 2**20
 MOST_FILES_IN_BATCH = 2500
-PARTS_PER_FIELDS_FILE = 8
+PARTS_PER_FIELDS_FILE = 12
 
 
 @dataclass(frozen=True)
@@ -72,15 +72,18 @@ def _find(folders: Sequence[Path], wanted: dict[str, InputFile]) -> dict[str, St
 
 
 def _grouped(files: Sequence[InputFile], workers: int) -> Iterator[tuple[InputFile, ...]]:
-    """Neighbours stay together, since they tend to be close in time. Several batches a worker even out the load."""
-    share = sum(file.size for file in files) // (6 * workers)
-    limit = min(max(share, SMALLEST_BATCH_BYTES), LARGEST_BATCH_BYTES)
+    """Neighbours stay together, since they tend to be close in time.
+
+    Each batch has a fixed cost, so they start large. They shrink towards the end, so that workers finish together.
+    """
+    left = sum(file.size for file in files)
     group: list[InputFile] = []
     size = 0
     for file in files:
+        limit = min(max(left / (1.5 * workers), SMALLEST_BATCH_BYTES), LARGEST_BATCH_BYTES)
         if group and (size + file.size > limit or len(group) == MOST_FILES_IN_BATCH):
             yield tuple(group)
-            group, size = [], 0
+            group, size, left = [], 0, left - size
         group.append(file)
         size += file.size
     yield tuple(group)

@@ -2,6 +2,7 @@
 
 from functools import cache
 from hashlib import blake2b
+from importlib.metadata import version
 from pathlib import Path
 
 import duckdb
@@ -22,7 +23,9 @@ def _digest_of(folder: Path, *patterns: str) -> str:
 @cache
 def staging_version() -> str:
     return digest(
-        duckdb.__version__,  # Staged keys come from its hash function, which may change.
+        # Staged keys come from their hash functions, which may change.
+        duckdb.__version__,
+        version("polars"),
         _digest_of(_PACKAGE, "archives/**/*.py", "reconstruct/stage_batch.py"),
         _digest_of(SQL_FOLDER, "unwrap/**/*.sql", "stage/*.sql", "macros/hex_id.sql", "macros/plausible_ns.sql"),
     )

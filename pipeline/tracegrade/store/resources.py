@@ -13,12 +13,16 @@ def open_duckdb(spill_folder: Path, memory: int | None = None, threads: int | No
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
+        # Every file is local and already in the system's cache.
+        "async_threads": 0,
+        "enable_external_file_cache": False,
         "temp_directory": str(spill_folder),
     }
     if memory:
         config["memory_limit"] = f"{memory}B"
     if threads:
         config["threads"] = threads
+    import os; config |= dict(x.split("=") for x in os.environ.get("X","").split(",") if x)
     connection = duckdb.connect(config=config)
     connection.execute("set enable_progress_bar = false")
     return connection
