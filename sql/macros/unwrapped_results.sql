@@ -30,10 +30,10 @@ with recursive peeled as (
                 -- OTel parts
                 when starts_with(value, '[{"role"') and value ->> '$[0].parts[0].type' = 'tool_call_response'
                     then coalesce(value ->> '$[0].parts[0].response', value ->> '$[0].parts[0].result')
-                when starts_with(value, '[') then block_text(json(value))
+                when starts_with(value, '[') then block_text(compact_list)
                 -- LangChain's callbacks
-                when list_sort(keys) = ['kwargs', 'output'] or (keys = ['output'] and framework = 'langgraph' and layer = 0)
-                    then json_text(r.output)
+                when len(keys) = 2 and list_has_all(keys, ['kwargs', 'output']) then json_text(r.output)
+                when framework = 'langgraph' and layer = 0 and keys = ['output'] then json_text(r.output)
                 -- LangChain's ToolMessage, in its three serialisations
                 when r.type = 'constructor' and list_contains(keys, 'lc') then r.kwargs::varchar
                 when r.type = 'tool' and r.data is not null then r.data::varchar
@@ -49,28 +49,32 @@ with recursive peeled as (
                 when framework = 'google-adk' and keys = ['result'] then value ->> 'result'
                 -- MCP and Converse
                 when starts_with(r.content, '[') and list_has_all(
-                    ['content', 'isError', 'is_error', 'structuredContent', 'meta', '_meta', 'status', 'toolUseId'], keys
+                    ['content', 'isError', 'is_error', 'structuredContent', 'meta', '_meta', 'status', 'toolUseId'],
+                    keys
                 ) and block_text(r.content) <> r.content::varchar
                     then block_text(r.content)
                 -- Vercel
-                when list_sort(keys) = ['type', 'value'] and r.type in ('text', 'json', 'error-text', 'error-json')
+                when r.type in ('text', 'json', 'error-text', 'error-json') and list_sort(keys) = ['type', 'value']
                     then value ->> 'value'
-                when list_sort(keys) = ['text', 'type'] and r.type = 'text' then value ->> 'text'
+                when r.type = 'text' and list_sort(keys) = ['text', 'type'] then value ->> 'text'
             end as inner_value
         from (
             select
                 *,
                 json_keys(value) as keys,
+                if(starts_with(value, '['), json(value), null) as compact_list,
                 from_json(value, '{
                     "type": "varchar", "id": "varchar", "tool_call_id": "varchar", "tool_id": "varchar",
-                    "name": "varchar", "tool_name": "varchar", "status": "varchar", "is_error": "boolean", "isError": "boolean",
+                    "name": "varchar", "tool_name": "varchar", "status": "varchar",
+                    "is_error": "boolean", "isError": "boolean",
                     "output": "json", "kwargs": "json", "data": "json", "content": "json", "tool_output": "json",
                     "blocks": "json", "response": "json"
                 }') as r
             from (select * from peeled where is_json_container(value) and layer < 6 offset 0) as containers
         ) as opened
+        offset 0 -- Or the filter would be pushed down, and work out `inner_value` a second time.
     ) as decided
-    where inner_value is not null and (starts_with(value, '{') or inner_value <> json(value)::varchar)
+    where inner_value is not null and inner_value is distinct from compact_list::varchar
 ),
 
 innermost as (

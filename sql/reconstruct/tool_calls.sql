@@ -43,7 +43,9 @@ select
     case
         when numbered.context_key < 0 then null
         when owner.role = 'tool' then coalesce(owner.tool_name, owner.name)
-        else coalesce(owner.agent_name, regexp_replace(owner.name, '^invoke_agent |^agent_run \[|\]$|\.(agent|workflow)$', '', 'g'))
+        else coalesce(
+            owner.agent_name, regexp_replace(owner.name, '^invoke_agent |^agent_run \[|\]$|\.(agent|workflow)$', '', 'g')
+        )
     end as agent,
     numbered.context_key < 0 or (owner.depth = 0 and owner.role = 'agent') as is_top
 from numbered
@@ -136,7 +138,7 @@ select
         when agent_ids.tools_complete and ordered.name is not null then false
     end as declared,
     coalesce(declared_tools.description, ordered.description) as description,
-    coalesce(declared_tools.parameters, ordered.parameters) as parameters
+    coalesce(declared_tools.parameters, tool_schema(ordered.parameters)) as parameters
 from ordered
 inner join slices on ordered.trace_key = slices.trace_key
 left join model_steps on ordered.model_key = model_steps.span_key

@@ -58,7 +58,7 @@ select
     nodes.failed or (coalesce(results.failed, false) and not nodes.is_paused) as failed,
     coalesce(contents.exception, nodes.error) as error,
     contents.tool_description as description,
-    tool_schema(contents.tool_parameters) as parameters
+    contents.tool_parameters as parameters
 from nodes
 inner join tool_steps on nodes.span_key = tool_steps.span_key
 left join contents on nodes.span_key = contents.span_key

@@ -54,8 +54,8 @@ def _attach_inputs(db: Database, group: SliceGroup) -> None:
     staged = group.workplace.store / "staged"
     for kind, parts_per_file in (("fields", PARTS_PER_FIELDS_FILE), ("records", 1)):
         paths = {staged / batch / f"{kind}-{part // parts_per_file}.parquet" for batch, part in group.parts}
-        db.execute(f"create view staged_{kind} as {scan(sorted(paths))}")
-    db.execute(f"create table members as {scan([group.members])} where slice in {literal(list(group.keys))}")
+        db.execute(f"create temp view staged_{kind} as {scan(sorted(paths))}")
+    db.execute(f"create temp table members as {scan([group.members])} where slice in {literal(list(group.keys))}")
     globs = [re.escape(scope).replace(r"\*", ".*").replace(r"\?", ".") for scope in group.scopes]
     db.set_variables(admitted_scopes="|".join(globs) or None)
 

@@ -53,7 +53,10 @@ def bundled_rates(model: str, provider: str | None, at: datetime) -> list[Rates]
     cached = (price.input_mtok if rate is None else rate for rate in (price.cache_read_mtok, price.cache_write_mtok))
     rates = [price.input_mtok, price.output_mtok, *cached]
     sizes = sorted({-1, *(tier.start for rate in rates for tier in getattr(rate, "tiers", ()))})
-    return [Rates(*(_above(rate, size) for rate in rates), above=size) for size in sizes]  # type: ignore[misc]
+    per_size = [[_above(rate, size) for rate in rates] for size in sizes]
+    return [
+        Rates(fresh, out, read, write, size) for size, (fresh, out, read, write) in zip(sizes, per_size, strict=True)
+    ]
 
 
 def _above(rate: Any, size: int) -> float:

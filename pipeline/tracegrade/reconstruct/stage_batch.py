@@ -32,7 +32,7 @@ def stage_batch(batch: Batch) -> None:
             if (first := next(parts, None)) is None:
                 break
             _write_fields(db, first, islice(parts, PARTS_PER_FIELDS_FILE - 1), folder / f"fields-{number}.parquet")
-        db.execute(f"create view fields as {scan(sorted(folder.glob('fields-*.parquet')))}")
+        db.execute(f"create temp view fields as {scan(sorted(folder.glob('fields-*.parquet')))}")
         db.set_variables(batch=batch.name)
         db.execute(f"copy ({read_sql('stage/trace_index')}) to {literal(folder / 'traces.parquet')}")
         (folder / "files.json").write_bytes(orjson.dumps(_accounts_by_identity(batch, accounts, db)))

@@ -2,6 +2,7 @@
 
 import errno
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +14,10 @@ from tracegrade.reconstruct.versions import code_version
 from tracegrade.store.database import Database, Macros
 from tracegrade.store.files import flush
 from tracegrade.store.resources import open_duckdb
+
+# A worker keeps its DuckDB from step to step: closing one gives back memory that the next would have to fault in
+# again. So steps make only temporary tables and views.
+_worker = threading.local()
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,10 @@ class Workplace:
         if self.code != code_version():
             raise UsageError("a worker has other versions of tracegrade or DuckDB. Install the same on every node.")
         folder = Path(mkdtemp(dir=self.scratch))
-        with Database(open_duckdb(folder / "spill", self.memory * threads, threads), Macros()) as db:
+        if getattr(_worker, "opened_for", None) != (self, threads):
+            _worker.opened_for, _worker.macros = (self, threads), Macros()
+            _worker.duckdb = open_duckdb(Path(mkdtemp(dir=self.scratch)), self.memory * threads, threads)
+        with Database(_worker.duckdb.cursor(), _worker.macros) as db:
             yield folder, db
         shutil.rmtree(folder)
 

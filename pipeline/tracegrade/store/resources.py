@@ -22,7 +22,6 @@ def open_duckdb(spill_folder: Path, memory: int | None = None, threads: int | No
         config["memory_limit"] = f"{memory}B"
     if threads:
         config["threads"] = threads
-    import os; config |= dict(x.split("=") for x in os.environ.get("X","").split(",") if x)
     connection = duckdb.connect(config=config)
     connection.execute("set enable_progress_bar = false")
     return connection
