@@ -26,7 +26,6 @@ def snapshot(
     scorer = {"kind": "judge", "version": "1", "judge": None, "low": 0, "high": 1, "lower_is_better": False}
     fields: dict[str, Any] = {
         "name": name,
-        "content": b"",
         "incomplete_reasons": (),
         "evaluators": {each: Scorer(evaluator=each, gates=True, **scorer) for each in scores},
         "summaries": [

@@ -39,6 +39,6 @@ grouped as (
     group by kind, session_values.name, shown
 )
 
-select json_array(kind, name, shown, session_set(places)) as mark
+select kind, name, shown, session_set(places) as places
 from grouped
 order by kind, name, shown

@@ -1,14 +1,14 @@
--- One row per thing that is true of some sessions, as JSON: [kind, subject, detail, sessions].
+-- One row per thing that is true of some sessions.
 with distinct_calls as (
     select
-        session_id,
+        any_value(session_id) as session_id,
         name,
         json_keys(any_value(arguments)) as argument_keys,
         bool_or(failed) as failed,
         count(arguments) > 1 as repeated
     from tool_calls
     where name is not null
-    group by session_id, trace_id, name, hash(arguments)
+    group by trace_id, name, hash(arguments)
 ),
 
 call_shapes as (
@@ -114,6 +114,10 @@ grouped as (
     group by mark
 )
 
-select json_array(mark[1], mark[2], mark[3], session_set(places)) as mark
+select
+    mark[1] as kind,
+    mark[2] as subject,
+    mark[3] as detail,
+    session_set(places) as places
 from grouped
-order by grouped.mark
+order by mark

@@ -6,7 +6,12 @@ with grouped as (
         list(numbered_sessions.place) as places
     from session_scores
     inner join numbered_sessions on session_scores.session_id = numbered_sessions.session_id
-    where isfinite(session_scores.value)
+    where
+        isfinite(session_scores.value)
+        and session_scores.evaluator not in (
+            select evaluator from evaluators
+            where kind = 'metric' and list_contains(getvariable('usage_metrics'), evaluator)
+        )
     group by session_scores.evaluator, score
 )
 

@@ -1,6 +1,8 @@
--- One row: each column is a JSON list with an entry for every session, in order.
+-- One row: each column is a JSON list with an entry for every session, in order. Only some keep their id.
 select
-    to_json(list(sessions.session_id order by numbered.place)) as session_id,
+    to_json(list(
+        if(numbered.place % getvariable('id_step') = 0, sessions.session_id, null) order by numbered.place
+    )) as session_id,
     to_json(list(sessions.scenario_id order by numbered.place)) as scenario,
     to_json(list(numbered.prompt order by numbered.place)) as prompt,
     to_json(list(sessions.turn_count order by numbered.place)) as turns,

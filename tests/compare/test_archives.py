@@ -11,7 +11,7 @@ import pytest
 
 import tracegrade
 from support.telemetry import Evaluation, Session, Tool, Turn, object_schema, records, write_archive, write_records
-from tracegrade.compare import Snapshot, fingerprint
+from tracegrade.compare import Snapshot, baseline_bytes, fingerprint
 from tracegrade.errors import UsageError
 from tracegrade.settings import Settings
 
@@ -47,7 +47,7 @@ def folder(tmp_path_factory):
         archive = write_archive(folder / name, sessions(faulty=name == "after"), seed=name)
         made = tracegrade.run(archive, name=name, store=folder / "store", report=False)
         with made.run.connect() as db:
-            Snapshot.of(db, made.run.manifest, Settings()).write(folder / f"{name}.json")
+            (folder / f"{name}.json").write_bytes(baseline_bytes(db, made.run.manifest, Settings()))
     return folder
 
 
@@ -107,7 +107,7 @@ def test_a_baseline_file_saved_by_an_editor_reads_the_same(folder, tmp_path, enc
     text = json.dumps(json.loads((folder / "before.json").read_bytes()), indent=2, sort_keys=True)
     (tmp_path / "baseline.json").write_text(text, encoding=encoding, newline="\r\n")
     saved, clean = Snapshot.read(tmp_path / "baseline.json"), Snapshot.read(folder / "before.json")
-    assert repr(replace(saved, name="", content=b"")) == repr(replace(clean, name="", content=b""))
+    assert repr(replace(saved, name="")) == repr(replace(clean, name=""))
 
 
 @pytest.mark.parametrize(
@@ -122,6 +122,7 @@ def test_a_baseline_file_saved_by_an_editor_reads_the_same(folder, tmp_path, enc
         (lambda text: text.replace('"turns": [1,', '"turns": ['), "differ in length"),
         (lambda text: text.replace('"turns": [1,', '"turns": ["one",'), r"damaged \(sessions.turns.0"),
         (lambda text: text.replace('"marks": [', '"marks": [["model","m",null,[200]],'), "does not list"),
+        (lambda text: text.replace('"marks": [', '"marks": "eJw", "x": ['), "marks: it cannot be unpacked"),
         (lambda text: text.replace('"marks": [', '"marks": [["tools","{",null,[0]],'), "damaged"),
     ],
 )
@@ -163,11 +164,67 @@ def test_mistakes_in_naming_the_sides(folder):
 def test_writing_a_baseline_file_imports_no_numerical_library(folder):
     script = """
 import pathlib, sys
-from tracegrade.compare import score_history, write_baseline_file
+from tracegrade.compare import baseline_bytes, score_history
 from tracegrade.settings import Settings
 from tracegrade.store import Store
 run = Store(pathlib.Path(sys.argv[1])).run("after")
-write_baseline_file(run.connect(), run.manifest, Settings(), pathlib.Path("baseline.json"))
+baseline_bytes(run.connect(), run.manifest, Settings())
 print(len(score_history(run.store, run)) > 0, {"numpy", "scipy", "polars", "pyarrow"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script, folder / "store"], text=True) == "True set()\n"
+
+
+@pytest.mark.slow
+def test_credentials_in_names_are_masked_and_the_names_still_match(tmp_path):
+    first, second = "AKIASECRETAAAAAAAAAA", "AKIASECRETBBBBBBBBBB"
+    for name in ("old", "new"):
+        made = [
+            Session(
+                [Turn(tools=[Tool(key, {key: 1}, failed=(name, key) == ("new", second))])],
+                scenario=f"{key}-{number % 6}",
+                service=key,
+                model=key,
+                declared_tools={key: {}},
+                evaluations=[Evaluation(key, 1, key)],
+                attributes={"tenant": key},
+            )
+            for key in (first, second)
+            for number in range(18)
+        ]
+        tracegrade.run(write_archive(tmp_path / "in" / name, made, seed=name), name=name, by=["tenant"])
+    files = [tmp_path / "reports" / name / "baseline.json" for name in ("old", "new")]
+    assert "SECRET" not in files[0].read_text() + files[1].read_text()
+
+    found = tracegrade.compare(files[0], "new", report=False)
+    assert [(each.scenarios, each.verdict == "regressed") for each in found.services] in (
+        [(6, False), (6, True)],
+        [(6, True), (6, False)],
+    )
+    settings = Settings(gate={"must_pass": [f"{first}-0"], "evaluators": [first]}, scoring={"minimums": {first: 1}})
+    narrowed = tracegrade.compare(*files, services=[first], config=settings, report=False)
+    assert (narrowed.candidate.sessions, [rule.verdict for rule in narrowed.rules]) == (18, ["passed", "passed"])
+
+
+@pytest.mark.slow
+def test_a_large_runs_file_is_small_and_gives_the_same_figures(tmp_path):
+    for name in ("old", "new"):
+        rng = random.Random(name)
+        made = [
+            Session(
+                [Turn(f"{name} {n}", tools=[Tool("track", failed=rng.random() < rate)], model_seconds=rng.random())]
+            )
+            for n, rate in enumerate([0.02 if name == "old" else 0.1] * 2500)
+        ]
+        tracegrade.run(write_archive(tmp_path / "in" / name, made, seed=name), name=name)
+    files = [tmp_path / "reports" / name / "baseline.json" for name in ("old", "new")]
+    assert files[0].stat().st_size < 100_000
+
+    stored, filed = (tracegrade.compare(*sides, report=False) for sides in (("old", "new"), files))
+    assert replace(stored, causes=()) == replace(filed, causes=()) and stored.verdict == "regressed"
+    (cause,) = filed.causes
+    failed = tracegrade.sql("select session_id from tool_calls where failed and run = 'new'")["session_id"]
+    assert (cause.z, len(set(cause.candidate_examples) & set(failed))) == (stored.causes[0].z, 3)
+    means = dict(tracegrade.sql("select evaluator, mean from summary where run = 'old'").rows())
+    for change in filed.evaluators:
+        assert change.baseline == pytest.approx(means[change.evaluator])
+    assert "Session ids in both runs: at least 834." in tracegrade.compare(files[0], "old", report=False).warnings[-1]

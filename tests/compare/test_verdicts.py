@@ -115,6 +115,8 @@ def test_the_trials_asked_for_settle_it(scenarios):
 def test_a_drop_that_was_shown_is_not_called_too_small_to_show():
     (change,) = compared(run("a"), run("b", first(30, 0))).evaluators
     assert 0.02 < change.detectable_drop < -change.delta
+    (change,) = compared(run("a"), run("b", first(6, 0))).evaluators
+    assert (change.verdict, change.detectable_drop) == ("regressed", pytest.approx(0.05))
 
 
 @pytest.mark.parametrize("difference", [{"version": "2"}, {"judge": "other"}, {"kind": "imported"}])

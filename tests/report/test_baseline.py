@@ -55,6 +55,13 @@ def test_an_incomplete_run_says_so_first(tmp_path):
     assert (result.report_folder / "baseline.md").read_text(encoding="utf-8").startswith("## ∅ Incomplete run")
 
 
+def test_a_gate_that_gave_no_verdict_leads(tmp_path):
+    made = tracegrade.run(write_archive(tmp_path / "in", [Session()]), name="first", report=False)
+    folder = write_baseline(made.run, load_settings({}), no_verdict=["there is no previous run"])
+    markdown = (folder / "baseline.md").read_text(encoding="utf-8")
+    assert markdown.startswith("## ∅ No verdict: `first`\n\n- There is no previous run.")
+
+
 def test_results_alone(report_on):
     results = [[Evaluation("tone", label="calm"), Evaluation("stars", n % 5 + 1)] for n in range(10)]
     page, markdown = report_on([Session([], evaluations=each, id=f"s{n}") for n, each in enumerate(results)])

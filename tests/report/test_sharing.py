@@ -54,7 +54,7 @@ def test_other_files_hold_no_conversation(hostile, name):
     assert hostile.said not in read(hostile.reports, name)
 
 
-@pytest.mark.parametrize("name", [*PAGES, *(name for name in OTHERS if not name.endswith("baseline.json"))])
+@pytest.mark.parametrize("name", [*PAGES, *OTHERS])
 def test_credentials_are_masked(hostile, name):
     assert "KEYMARKER" not in read(hostile.reports, name)
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from tracegrade.api.stores import StoreOptions, open_store
+from tracegrade.credentials import mask_credentials
 from tracegrade.errors import NoVerdictError, UsageError
 from tracegrade.evaluators.references.scenario import id_for_prompts
 from tracegrade.progress import SILENT, Progress
-from tracegrade.report.text import mask_credentials, plural
+from tracegrade.report.text import plural
 from tracegrade.store import read_sql
 
 

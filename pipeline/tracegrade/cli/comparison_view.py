@@ -8,14 +8,8 @@ from rich.text import Text
 
 from tracegrade.cli.console import note, print_table, say, text, warn
 from tracegrade.compare.result import Comparison, EvaluatorChange, Ratio, Verdict
-from tracegrade.report.text import (
-    format_interval,
-    format_p_value,
-    format_percent,
-    format_value,
-    mask_credentials,
-    plural,
-)
+from tracegrade.credentials import mask_credentials
+from tracegrade.report.text import format_interval, format_p_value, format_percent, format_value, plural
 
 MOST_LINES = 10
 _STYLES = {"regressed": "red", "no_verdict": "magenta", "inconclusive": "yellow", "passed": "green"}

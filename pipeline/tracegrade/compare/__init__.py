@@ -6,7 +6,7 @@ Every run writes a baseline file and reads its history, so the names that need N
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tracegrade.compare.baseline_file import fingerprint, write_baseline_file
+from tracegrade.compare.baseline_file import baseline_bytes, fingerprint
 from tracegrade.compare.history import score_history
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tracegrade.compare.result import Comparison
     from tracegrade.compare.snapshot import Snapshot
 
-__all__ = ["Comparison", "Snapshot", "compare_snapshots", "fingerprint", "score_history", "write_baseline_file"]
+__all__ = ["Comparison", "Snapshot", "baseline_bytes", "compare_snapshots", "fingerprint", "score_history"]
 
 _MODULES = {"Comparison": "result", "Snapshot": "snapshot", "compare_snapshots": "comparison"}
 

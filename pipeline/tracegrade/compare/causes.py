@@ -115,7 +115,8 @@ def _cause(shift: _Shift, p_value: float, matched: Matched, scores: Sequence[Tes
     as_before = ~shows_change
     if replaces := _replaced(feature, design):
         as_before &= np.isin(np.arange(len(ids)), (feature.rivals or {})[replaces])
-    examples = _examples(feature.among & np.where(design.is_candidate, shows_change, as_before), design, ids)
+    telling = feature.among & np.where(design.is_candidate, shows_change, as_before)
+    examples = _examples(telling & (ids != ""), design, ids)
     links = [(score, effect) for score in scores if (effect := _link(shift, score, design)) is not None]
     links.sort(key=lambda link: (not link[0].change.gates, -round(abs(link[1]) / link[0].scale, 9)))
     wording = _WORDING[feature.kind].format(subject=feature.subject, detail=feature.detail, after=_share(shift.after))

@@ -202,8 +202,10 @@ def _warnings(
     for name in candidate.services if len(baseline) else ():
         if name not in compared:
             yield f"{shown_service(name)} is a new service, so there is nothing to compare it with."
-    if shared := len(set(baseline.session_ids).intersection(candidate.session_ids)):
-        yield f"Session ids in both runs: {shared:,}. If these are the same sessions, they hide a change."
+    before, after = set(baseline.session_ids), set(candidate.session_ids)
+    if shared := len(before & after - {""}):
+        count = f"{'at least ' * ('' in before | after)}{shared:,}"
+        yield f"Session ids in both runs: {count}. If these are the same sessions, they hide a change."
     for side, run in runs.items():
         absent = [name for name in gate.attributes if not run.marked("attribute", name)]
         absent += [gate.user] if gate.user and not run.marked("user") else []

@@ -155,6 +155,9 @@ def _judge(tested: Tested, p_value: float, tests: int, matched: Matched, policy:
     else:
         verdict, reason = "passed", f"{a_drop} of {shown(tolerance)} is ruled out"
 
+    detectable = _detectable_drop(tested, min_drop, tests) if can_be_shown else None
+    if verdict == "regressed":  # A drop can be shown by luck, or because it fell on few scenarios.
+        detectable = min(detectable or math.inf, tested.drop)
     low, high = interval_of(tested, found)
     gaps_low, gaps_high = _with_gaps_filled(tested)
     return replace(
@@ -168,7 +171,7 @@ def _judge(tested: Tested, p_value: float, tests: int, matched: Matched, policy:
         ci_high=high,
         p_value=p_value,
         tolerance=tolerance,
-        detectable_drop=_detectable_drop(tested, min_drop, tests) if can_be_shown else None,
+        detectable_drop=detectable,
         more_trials=more_trials,
         baseline_sessions=found.sizes[0],
         candidate_sessions=found.sizes[1],

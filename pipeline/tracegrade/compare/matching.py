@@ -162,8 +162,8 @@ def _paired(sessions: Sessions, keys: Texts, references: Texts) -> Matched:
                 scenario=name,
                 service=sessions.label,
                 status=status,
-                baseline_example=before.get(name),
-                candidate_example=after.get(name),
+                baseline_example=before.get(name) or None,
+                candidate_example=after.get(name) or None,
             )
             for status, found in listed.items()
             for name in sorted(found)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
+from tracegrade.compare.baseline_file import masked_name
 from tracegrade.compare.snapshot import Scorer, Snapshot
 from tracegrade.errors import UsageError
 from tracegrade.evaluators.registry import resolve_id
@@ -35,7 +36,7 @@ class Policy:
             gate=settings.gate,
             min_coverage=settings.scoring.min_coverage,
             scorers=scorers,
-            named=[resolve_id(typed, scorers) for typed in settings.gate.evaluators] if scorers else [],
+            named=[resolve_id(masked_name(typed), scorers) for typed in settings.gate.evaluators] if scorers else [],
             refusals=refusals,
         )
         policy.tolerances.update(policy._by_id(settings.gate.tolerances, "tolerances"))
@@ -47,7 +48,7 @@ class Policy:
         found = {}
         for name, value in typed.items():
             try:
-                found[resolve_id(name, self.scorers)] = value
+                found[resolve_id(masked_name(name), self.scorers)] = value
             except UsageError as error:
                 self.warnings.append(f"An entry of `{setting}` under [gate] was not used: {error}")
         return found

@@ -75,7 +75,7 @@ class EvaluatorChange:
     ci_high: float | None = None
     p_value: float | None = None  # one-sided, for getting worse, adjusted for the other evaluators and services
     tolerance: float | None = None
-    detectable_drop: float | None = None  # the smallest drop that this data would show four times in five
+    detectable_drop: float | None = None  # the smallest that this data would show four times in five, or did show
     more_trials: int | None = None  # to settle an inconclusive result: per scenario if paired, else sessions a side
     baseline_sessions: int = 0
     candidate_sessions: int = 0

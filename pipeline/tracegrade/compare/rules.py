@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 
+from tracegrade.compare.baseline_file import masked_name
 from tracegrade.compare.matching import shown_service
 from tracegrade.compare.policy import Policy
 from tracegrade.compare.result import Ratio, RuleResult, UsageChange, Verdict
@@ -31,7 +32,9 @@ def minimums(candidate: Snapshot, settings: Settings, labelled: bool) -> Iterato
     with Database(duckdb.connect(), catalog) as db:
         db.insert("evaluators", [scorer.model_dump() for scorer in candidate.evaluators.values()])
         db.insert("service_summary", [row.model_dump() for row in candidate.summaries])
-        results = check_minimums(db, settings)
+        named = {masked_name(name): minimum for name, minimum in settings.scoring.minimums.items()}
+        scoring = settings.scoring.model_copy(update={"minimums": named})
+        results = check_minimums(db, settings.model_copy(update={"scoring": scoring}))
     for result in results:
         yield RuleResult(
             kind="minimum",
@@ -59,7 +62,7 @@ def must_pass(candidate: Snapshot, policy: Policy) -> Iterator[RuleResult]:
     known = sorted(set(candidate.scenarios) - {""})
     for pattern in policy.gate.must_pass:
         result = partial(RuleResult, kind="must_pass", service=None)
-        if not (scenarios := [name for name in known if name == pattern or fnmatchcase(name, pattern)]):
+        if not (scenarios := [name for name in known if name == masked_name(pattern) or fnmatchcase(name, pattern)]):
             reason = f"{pattern} must pass, and the candidate has no such scenario.{suggestion(pattern, known)}"
             yield result(subject=pattern, verdict="no_verdict", reason=reason)
         for scenario in scenarios:
@@ -72,7 +75,7 @@ def must_pass(candidate: Snapshot, policy: Policy) -> Iterator[RuleResult]:
                     subject=scenario,
                     verdict="regressed",
                     reason=f"{scenario} must pass, and {count} failed {', '.join(failed)}.",
-                    examples=tuple(candidate.session_ids[examples[:EXAMPLES]]),
+                    examples=tuple(filter(None, candidate.session_ids[examples]))[:EXAMPLES],
                 )
             elif unknown := (has_gap | ~is_judged)[trials].sum():
                 reason = f"{scenario} must pass, and {unknown} of {len(trials)} trials were not fully scored."

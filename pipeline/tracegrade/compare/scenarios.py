@@ -54,8 +54,8 @@ def scenario_changes(matched: Matched, scores: Sequence[Tested]) -> list[Scenari
                     service=matched.sessions.label,
                     status=status,
                     scores=tuple(_score(names[score], *counts[score, group].tolist()) for score in behind),
-                    baseline_example=ids[before] if before >= 0 else None,
-                    candidate_example=ids[first[True, not was_fixed][group]],
+                    baseline_example=(ids[before] or None) if before >= 0 else None,
+                    candidate_example=ids[first[True, not was_fixed][group]] or None,
                 )
             )
     return changes

@@ -11,9 +11,10 @@ from typing import Annotated, Any, NamedTuple, Self, get_args
 import numpy as np
 import orjson
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
-from tracegrade.compare.baseline_file import FORMAT, FORMAT_VERSION, baseline_bytes
+from tracegrade.compare.baseline_file import FORMAT, FORMAT_VERSION, USAGE_METRICS, baseline_bytes, masked_name
+from tracegrade.compare.packing import unpacked
 from tracegrade.compare.result import Measure
 from tracegrade.errors import UsageError
 from tracegrade.settings import Settings
@@ -26,7 +27,8 @@ Texts = NDArray[np.object_]
 """Strings, with "" for none."""
 
 _Count = Annotated[int, Field(ge=0, lt=2**53)]
-_Sessions = list[_Count] | None
+_Gaps = list[_Count] | None
+_MAYBE_PACKED = BeforeValidator(unpacked)
 _DECLARED_TOOLS = TypeAdapter(list[tuple[str | None, str]])
 
 
@@ -63,7 +65,7 @@ class Label(_Part):
 
 
 class _Columns(_Part):
-    session_id: list[str]
+    session_id: list[str | None]
     scenario: list[str | None]
     prompt: list[str | None]
     turns: list[_Count | None]
@@ -79,17 +81,17 @@ class _File(_Part):
     labels: list[Label]
     attributes: list[str]
     user_attribute: str | None
-    sessions: _Columns
-    scores: dict[str, list[tuple[float, _Sessions]]]
-    marks: list[tuple[str, str, str | None, _Sessions]]
+    sessions: Annotated[_Columns, _MAYBE_PACKED]
+    scores: Annotated[dict[str, list[tuple[float, _Gaps]]], _MAYBE_PACKED]
+    marks: Annotated[list[tuple[str, str, str | None, _Gaps]], _MAYBE_PACKED]
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         count = len(self.sessions.session_id)
         if any(len(column) != count for _, column in self.sessions):
             raise ValueError("the lists under 'sessions' differ in length")
-        sets = [places for groups in self.scores.values() for _, places in groups] + [mark[3] for mark in self.marks]
-        if any(places and max(places) >= count for places in sets):
+        sets = [gaps for groups in self.scores.values() for _, gaps in groups] + [mark[3] for mark in self.marks]
+        if any(gaps and sum(gaps) >= count for gaps in sets):
             raise ValueError("it refers to a session that it does not list")
         for kind, subject, detail, _ in self.marks:
             if kind == "tools":
@@ -112,14 +114,13 @@ class Snapshot:
     """Arrays have an entry for each session, in the order of their ids. NaN is a missing number."""
 
     name: str
-    content: bytes
     incomplete_reasons: tuple[str, ...]
     evaluators: dict[str, Scorer]
     summaries: list[Summary]
     labels: list[Label]
     attributes: list[str]
     user_attribute: str | None
-    session_ids: Texts
+    session_ids: Texts  # A large baseline file holds only some.
     scenarios: Texts
     prompts: Texts
     turns: Floats
@@ -129,15 +130,16 @@ class Snapshot:
 
     @classmethod
     def of(cls, db: Database, manifest: Manifest, settings: Settings) -> Self:
-        content = baseline_bytes(db, manifest, settings)
-        return cls.parse(manifest.name, orjson.loads(content), content)
+        made = cls.parse(manifest.name, orjson.loads(baseline_bytes(db, manifest, settings)))
+        return replace(
+            made, session_ids=_texts(db.value("select list(session_id order by session_id) from sessions") or [])
+        )
 
     @classmethod
     def read(cls, path: Path, name: str | None = None) -> Self:
         remedy = "Use the baseline.json that `tracegrade run` wrote, unedited."
         try:
-            content = path.read_bytes()
-            found = json.loads(content)
+            found = json.loads(path.read_bytes())
         except OSError as error:
             raise UsageError(f"cannot read the baseline file {path}: {error.strerror}") from error
         except (ValueError, RecursionError) as error:
@@ -150,7 +152,7 @@ class Snapshot:
                 "Write it again with `tracegrade run`, or use the version of tracegrade that wrote it."
             )
         try:
-            return cls.parse(name or path.stem, found, content)
+            return cls.parse(name or path.stem, found)
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"]))
@@ -158,20 +160,28 @@ class Snapshot:
             raise UsageError(f"the baseline file {path} is damaged ({problem}). {remedy}") from error
 
     @classmethod
-    def parse(cls, name: str, found: dict[str, Any], content: bytes) -> Self:
+    def parse(cls, name: str, found: dict[str, Any]) -> Self:
         file = _File.model_validate(found)
         columns = file.sessions
         everyone = np.arange(len(columns.session_id))
-        scores = {scorer.evaluator: np.full(len(everyone), np.nan) for scorer in file.evaluators}
-        for evaluator, column in scores.items():
-            for score, places in file.scores.get(evaluator, ()):
-                column[everyone if places is None else places] = score
+        turns = np.array(columns.turns, dtype=float)
+        usage = {measure: np.array(getattr(columns, measure), dtype=float) for measure in get_args(Measure)}
+
+        def places(gaps: _Gaps) -> Places:
+            return everyone if gaps is None else np.array(gaps, dtype=np.intp).cumsum()
+
+        scores = {}
+        for scorer in file.evaluators:
+            column = scores[scorer.evaluator] = np.full(len(everyone), np.nan)
+            if scorer.kind == "metric" and scorer.evaluator in USAGE_METRICS:
+                np.copyto(column, usage[USAGE_METRICS[scorer.evaluator]], where=turns > 0)
+            for score, gaps in file.scores.get(scorer.evaluator, ()):
+                column[places(gaps)] = score
         marks = defaultdict(list)
-        for kind, subject, detail, places in file.marks:
-            marks[kind].append(Mark(subject, detail, everyone if places is None else np.array(places, dtype=np.intp)))
+        for kind, subject, detail, gaps in file.marks:
+            marks[kind].append(Mark(subject, detail, places(gaps)))
         return cls(
             name=name,
-            content=content,
             incomplete_reasons=tuple(file.incomplete_reasons),
             evaluators={scorer.evaluator: scorer for scorer in file.evaluators},
             summaries=file.service_summary,
@@ -181,17 +191,15 @@ class Snapshot:
             session_ids=_texts(columns.session_id),
             scenarios=_texts(columns.scenario),
             prompts=_texts(columns.prompt),
-            turns=np.array(columns.turns, dtype=float),
-            usage={measure: np.array(getattr(columns, measure), dtype=float) for measure in get_args(Measure)},
+            turns=turns,
+            usage=usage,
             scores=scores,
             marks=dict(marks),
         )
 
-    def write(self, path: Path) -> None:
-        path.write_bytes(self.content)
-
     def of_services(self, services: Collection[str]) -> Self:
-        """Without the sessions of any other service. Its `content` is still the whole run's."""
+        """Without the sessions of any other service."""
+        services = set(map(masked_name, services))
         kept = np.flatnonzero(np.isin(self.values("service"), list(services)))
         moved = np.full(len(self), -1)
         moved[kept] = np.arange(len(kept))

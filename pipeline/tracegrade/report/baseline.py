@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tracegrade.compare import score_history, write_baseline_file
+from tracegrade.compare import baseline_bytes, score_history
 from tracegrade.compare.result import ScoreHistory
 from tracegrade.compare.scale import scale_of
-from tracegrade.report.folders import replacing, write_file
+from tracegrade.report.folders import write_file
 from tracegrade.report.headline import headline
 from tracegrade.report.rendering import render_markdown, render_page
 from tracegrade.report.transcripts import read_transcripts
@@ -19,19 +20,30 @@ if TYPE_CHECKING:
     from tracegrade.evaluators.minimums import MinimumResult
 
 
-def write_baseline(run: Run, settings: Settings, minimums: Sequence["MinimumResult"] = ()) -> Path:
-    """Write the run's reports, and return their folder."""
+def write_baseline(
+    run: Run, settings: Settings, minimums: Sequence["MinimumResult"] = (), no_verdict: Sequence[str] = ()
+) -> Path:
+    """Write the run's reports, and return their folder. `no_verdict` is why a gate that was asked for gave none."""
     folder = settings.report.folder / run.name
-    with run.connect() as db:
-        with replacing(folder / "baseline.json") as partial:
-            write_baseline_file(db, run.manifest, settings, partial)
-        facts = _gather(db, run, settings, minimums)
-    write_file(folder / "baseline.html", render_page("baseline.html", **facts))
-    write_file(folder / "baseline.md", render_markdown("baseline.md", **facts))
+    # Each half is many small queries, which keep only one core busy.
+    with ThreadPoolExecutor(1) as beside:
+        baseline_file = beside.submit(_baseline_file, run, settings)
+        with run.connect() as db:
+            facts = _gather(db, run, settings, minimums, no_verdict)
+        page, markdown = render_page("baseline.html", **facts), render_markdown("baseline.md", **facts)
+    for kind, content in (("json", baseline_file.result()), ("html", page), ("md", markdown)):
+        write_file(folder / f"baseline.{kind}", content)
     return folder
 
 
-def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["MinimumResult"]) -> dict[str, Any]:
+def _baseline_file(run: Run, settings: Settings) -> bytes:
+    with run.connect() as db:
+        return baseline_bytes(db, run.manifest, settings)
+
+
+def _gather(
+    db: Database, run: Run, settings: Settings, minimums: Sequence["MinimumResult"], no_verdict: Sequence[str]
+) -> dict[str, Any]:
     def rows(query: str) -> list[dict[str, Any]]:
         return db.rows(read_sql(f"report/{query}"))
 
@@ -50,6 +62,7 @@ def _gather(db: Database, run: Run, settings: Settings, minimums: Sequence["Mini
         "headline": headline(
             run.manifest,
             minimums,
+            no_verdict=no_verdict,
             sessions=totals["sessions"],
             falling_short=falling_short,
             scores=scores,

@@ -25,6 +25,7 @@ def headline(
     manifest: Manifest,
     minimums: Sequence["MinimumResult"],
     *,
+    no_verdict: Sequence[str],
     sessions: int,
     falling_short: int,
     scores: Sequence[Row],
@@ -37,6 +38,7 @@ def headline(
     if not sessions:
         return Headline("no_verdict", "No sessions found", alarms or [finding["summary"] for finding in findings])
     lines = [minimum.reason for minimum in minimums if minimum.status != "met"]
+    lines += map(as_sentence, no_verdict)
     if manifest.verdict:
         verdict = manifest.verdict.replace("_", " ")
         lines.append(f"Against {name(manifest.against)}: {verdict}. The regression report says why.")
@@ -55,14 +57,16 @@ def headline(
     if alarms:
         lines.append(f"{plural(findings[0]['alarming'], 'finding')} may affect the figures. First: {alarms[0]}")
     lines += _about_scores(scores, service_scores, sessions, falling_short)
-    if outcome := _outcome(manifest, minimums, scores):
+    if outcome := _outcome(manifest, minimums, scores, bool(no_verdict)):
         return Headline(*outcome, lines)
     if thin:
         return Headline("warning", f"{plural(sessions, 'session')}, only partly scored", lines)
     return Headline("neutral", f"{plural(sessions, 'session')} scored", lines)
 
 
-def _outcome(manifest: Manifest, minimums: Sequence["MinimumResult"], scores: Sequence[Row]) -> tuple[str, str] | None:
+def _outcome(
+    manifest: Manifest, minimums: Sequence["MinimumResult"], scores: Sequence[Row], is_undecided: bool
+) -> tuple[str, str] | None:
     statuses = {minimum.status for minimum in minimums}
     if "missed" in statuses:
         return "regressed", "A minimum is missed"
@@ -72,7 +76,7 @@ def _outcome(manifest: Manifest, minimums: Sequence["MinimumResult"], scores: Se
         return "no_verdict", "Incomplete run"
     if not any(score["scored"] for score in scores):
         return "no_verdict", "Nothing was scored"
-    if "no_verdict" in (*statuses, manifest.verdict):
+    if is_undecided or "no_verdict" in (*statuses, manifest.verdict):
         return "no_verdict", "No verdict"
     if manifest.verdict:
         return manifest.verdict, manifest.verdict.capitalize()

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from markupsafe import Markup
 
-from tracegrade.report.text import MASK, mask_credentials, shorten, terminal_safe
+from tracegrade.credentials import MASK, mask_credentials
+from tracegrade.report.text import shorten, terminal_safe
 
 NAME_LENGTH = 120
 SENTENCE_LENGTH = 1500

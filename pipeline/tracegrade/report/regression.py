@@ -7,11 +7,11 @@ from typing import Any
 import orjson
 
 from tracegrade.compare.result import Comparison
+from tracegrade.credentials import mask_credentials
 from tracegrade.report.diffs import definition_diff, trajectory_diff
 from tracegrade.report.folders import write_file
 from tracegrade.report.junit import junit_xml
 from tracegrade.report.rendering import render_markdown, render_page
-from tracegrade.report.text import mask_credentials
 from tracegrade.report.transcripts import Transcript, read_transcripts
 from tracegrade.settings import Settings
 from tracegrade.store import Database, Run, read_sql
