@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TypedDict
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from tracegrade.errors import UsageError, suggestion
 from tracegrade.settings.aws import AwsSettings
@@ -17,7 +17,7 @@ from tracegrade.settings.judge import CustomEvaluator, JudgeSettings
 from tracegrade.settings.load import LoadSettings, Price
 from tracegrade.settings.report import ReportSettings
 from tracegrade.settings.scoring import ScoringSettings
-from tracegrade.settings.section import Section, SettingPath
+from tracegrade.settings.section import QUOTE_DOTS, Section, SettingPath
 
 SETTINGS_FILE = Path("tracegrade.toml")
 DEFAULT_STORE = Path(".tracegrade")
@@ -33,6 +33,25 @@ class Settings(Section):
     gate: GateSettings = Field(default_factory=GateSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
     aws: AwsSettings = Field(default_factory=AwsSettings)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_misplaced_names(cls, given: Any) -> Any:
+        """A line added at the end of the file lands in whichever table is last."""
+        if not isinstance(given, dict):
+            return given
+        kinds = {name: field.annotation for name, field in cls.model_fields.items()}
+        tables = {
+            name: kind.names() for name, kind in kinds.items() if isinstance(kind, type) and issubclass(kind, Section)
+        }
+        strays = [name for name in given if name not in kinds]
+        for table, known in tables.items():
+            strays += [name for name in given[table] if name not in known] if isinstance(given.get(table), dict) else []
+        for name in strays:
+            homes = [f"under [{table}]" for table, known in tables.items() if name in known]
+            if homes or name == "store":
+                raise ValueError(f"{name!r} belongs {' or '.join(homes) or 'at the top, before any table'}.")
+        return given
 
 
 class Options(TypedDict, total=False):
@@ -143,6 +162,15 @@ def _validated(values: dict[str, Any], heading: str, folder: Path = Path()) -> S
 def describe_faults(error: ValidationError) -> str:
     """One indented line for each fault, with its place."""
     return "\n".join(
-        "  " + ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))
+        "  " + ": ".join(filter(None, [".".join(map(str, fault["loc"])), _fault_text(fault)]))
         for fault in error.errors()
     )
+
+
+def _fault_text(fault: Mapping[str, Any]) -> str:
+    text: str = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] == "float_type" and isinstance(fault["input"], dict):
+        return f"{text}.{QUOTE_DOTS}"
+    if fault["type"] == "list_type" and isinstance(fault["input"], str):
+        return f'{text}, such as ["a"] or ["a", "b"]'
+    return "Input should be a table or an object" if fault["type"] == "model_type" else text

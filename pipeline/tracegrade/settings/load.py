@@ -1,11 +1,17 @@
 """Settings for reading archives and rebuilding sessions."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import ByteSize, Field
+from pydantic import AfterValidator, ByteSize, Field
 
 from tracegrade.settings.section import Section
 from tracegrade.settings.times import Moment
+
+
+def _has_a_unit(size: ByteSize) -> ByteSize:
+    if size < 1_000_000:
+        raise ValueError(f"{int(size)} bytes is too little. Give a unit, as in 4GiB.")
+    return size
 
 
 class LoadSettings(Section):
@@ -17,7 +23,9 @@ class LoadSettings(Section):
     lookback_hours: float = Field(8, ge=0, description="How long before `since` reading starts: the longest session.")
     idle_minutes: float = Field(15, ge=0, description="How long a session must be silent to count as ended.")
     delivery_lag_minutes: float = Field(15, ge=0, description="How late records can reach the archive.")
-    memory: ByteSize | None = Field(None, description="Memory to work in, such as `4GiB`. By default 1.5 GiB at most.")
+    memory: Annotated[ByteSize, AfterValidator(_has_a_unit)] | None = Field(
+        None, description="Memory to work in, such as `4GiB`. By default 1.5 GiB at most."
+    )
     engine: Literal["local", "ray"] = Field("local", description="Where batches and slices are processed.")
 
 

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, mode
 
 from tracegrade.errors import suggestion
 
+QUOTE_DOTS = ' A name with a dot in it needs "quotes".'
+
 
 class Section(BaseModel):
     """Frozen, and strict about names. A field's description is its entry in the settings reference."""
@@ -16,18 +18,23 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_names(cls, given: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for name in given if isinstance(given, dict) else ():
+        known = cls.names()
+        for name, value in given.items() if isinstance(given, dict) else ():
             if name not in known:
-                raise ValueError(f"unknown setting {name!r}.{cls._hint(str(name), known)}")
+                hint = suggestion(str(name), known) or f" The settings here are: {', '.join(known)}."
+                raise ValueError(
+                    f"unknown setting {name!r}.{hint}{QUOTE_DOTS if _holds_settings(value, known) else ''}"
+                )
         return given
 
     @classmethod
-    def _hint(cls, name: str, known: list[str]) -> str:
-        for table, field in cls.model_fields.items():
-            if name in getattr(field.annotation, "model_fields", ()):
-                return f" It belongs under [{table}]."
-        return suggestion(name, known) or f" The settings here are: {', '.join(known)}."
+    def names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+
+def _holds_settings(value: Any, known: list[str]) -> bool:
+    """As `[prices.gpt-4.1]` does, which TOML reads as a table `1` inside a table `gpt-4`."""
+    return isinstance(value, dict) and not value.keys().isdisjoint(known)
 
 
 def _beside_the_settings_file(path: Path, info: ValidationInfo) -> Path:
