@@ -6,6 +6,7 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
+from tracegrade.cli import console
 from tracegrade.store import tables
 from tracegrade.store.querying import named_queries
 
@@ -35,7 +36,21 @@ def test_latest_holds_one_run_in_every_table(ask):
 
 def test_total_over_several_runs_is_pointed_out(in_shop):
     assert "spans all 2 runs" in in_shop("sql", "select count(*) from sessions").stderr
-    assert in_shop("sql", "select count(*) from latest.sessions").stderr == ""
+    assert "spans all 2 runs" in in_shop("sql", "from latest.turns join sessions using (session_id)").stderr
+    assert in_shop("sql", "select count(*) as turns from latest.sessions").stderr == ""
+
+
+def test_empty_answer_names_the_run_it_looked_at(in_shop):
+    assert "tuesday" in in_shop("sql", "from latest.tool_calls where name = 'track'").stderr
+
+
+def test_columns_that_overflow_a_terminal_go_one_a_line(in_shop, monkeypatch):
+    monkeypatch.setattr(console.out, "_force_terminal", True)
+    monkeypatch.setattr(console.out, "_color_system", None)
+    monkeypatch.setattr(console.out, "_width", 30)
+    assert in_shop("sql", "select 1 as a, 'x' as b").stdout == "a  b\n1  x\n"
+    wide = in_shop("sql", "select 1 as input_tokens, null as output_tokens, 'a\nb' as answer")
+    assert wide.stdout == "input_tokens   1\noutput_tokens  NULL\nanswer         a\n               b\n\n"
 
 
 def test_json_keeps_values(ask):

@@ -15,6 +15,13 @@ class _Commands(TyperGroup):
         """The everyday commands come first."""
         return sorted(self.commands, key=lambda name: (*_FIRST, name).index(name))
 
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Each with its whole first sentence, which a narrow terminal would otherwise cut."""
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(name, self.commands[name].get_short_help_str(200)) for name in self.list_commands(ctx)]
+            )
+
     def make_context(self, *arguments: Any, **keywords: Any) -> Any:
         with exit_codes():  # `--help` and `--version` print from here.
             return super().make_context(*arguments, **keywords)

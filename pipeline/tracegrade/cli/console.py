@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
@@ -11,6 +12,7 @@ from tracegrade.progress import Progress
 from tracegrade.report.text import terminal_safe
 
 _UNLIMITED_WIDTH = 1_000_000
+_NARROWEST_COLUMN = 6
 
 
 class _Console(Console):
@@ -53,6 +55,22 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], r
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()
         out.print(line)
+
+
+def suits_a_table(headings: Sequence[str]) -> bool:
+    """False if the terminal has no room for so many columns."""
+    return not out.is_terminal or sum(max(cell_len(each), _NARROWEST_COLUMN) + 2 for each in headings) - 2 <= out.width
+
+
+def print_records(headings: Sequence[str], rows: Iterable[Sequence[Text]]) -> None:
+    """One value a line. Its later lines are indented, so that no text can pose as a heading."""
+    labels = [terminal_safe(heading) for heading in headings]
+    width = max(map(cell_len, labels)) + 2
+    for row in rows:
+        for label, cell in zip(labels, row, strict=True):
+            lines = Text("\n" + " " * width).join(cell.split())
+            out.print(Text.assemble((set_cell_size(label, width), "bold"), lines))
+        say()
 
 
 class ConsoleProgress(Progress):

@@ -17,7 +17,8 @@ from tracegrade.cli.exits import on_ctrl_c
 from tracegrade.errors import UsageError
 from tracegrade.report.text import shorten, spreadsheet_safe, terminal_safe
 from tracegrade.store import Run, Store
-from tracegrade.store.querying import answered
+from tracegrade.store.database import names_in
+from tracegrade.store.querying import answered, query_text
 
 TABLE_ROWS, TABLE_CELL = 500, 300
 _NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
@@ -33,27 +34,30 @@ def print_answer(store: Store, runs: Sequence[Run], query: str, format: str) -> 
         if result is None:
             return
         if format == "table":
-            _print_rows(result)
+            _print_rows(result, runs[-1] if runs and "latest" in names_in(query_text(query)) else None)
         elif format == "parquet":
             _write_parquet(result, sys.stdout.buffer, store.spill_folder().parent)
         else:
             (_write_json if format == "json" else _write_csv)(connection, result, sys.stdout)
 
 
-def _print_rows(result: DuckDBPyRelation) -> None:
-    from tracegrade.cli.console import note, print_table, text
+def _print_rows(result: DuckDBPyRelation, latest: Run | None) -> None:
+    from tracegrade.cli.console import note, print_records, print_table, suits_a_table, text
 
     rows = _as_text(result).limit(TABLE_ROWS + 1).fetchall()
     is_cut = len(rows) > 1 and any(len(cell or "") > TABLE_CELL for row in rows[:TABLE_ROWS] for cell in row)
-    print_table(
-        result.columns,
-        (
-            [text("NULL", "dim") if cell is None else shorten(cell, TABLE_CELL) if is_cut else cell for cell in row]
-            for row in rows[:TABLE_ROWS]
-        ),
-        right=[name for name, is_number in zip(result.columns, _numbers(result), strict=True) if is_number],
-    )
-    if len(rows) > TABLE_ROWS:
+    cells = [
+        [text("NULL", "dim") if cell is None else text(shorten(cell, TABLE_CELL) if is_cut else cell) for cell in row]
+        for row in rows[:TABLE_ROWS]
+    ]
+    if suits_a_table(result.columns):
+        numbers = [name for name, is_number in zip(result.columns, _numbers(result), strict=True) if is_number]
+        print_table(result.columns, cells, right=numbers)
+    else:
+        print_records(result.columns, cells)
+    if not rows:
+        note(f"No rows. The newest run, which `latest` holds, is {latest.name}." if latest else "No rows.")
+    elif len(rows) > TABLE_ROWS:
         note(f"Only the first {TABLE_ROWS} rows are shown. --format json, csv or parquet gives them all.")
     elif is_cut:
         note("Long values are shortened. --format json, csv or parquet gives them whole.")

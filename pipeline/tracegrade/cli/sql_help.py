@@ -1,5 +1,6 @@
 """What there is to query."""
 
+import re
 import sys
 from typing import BinaryIO
 
@@ -38,6 +39,8 @@ def query_from(file: BinaryIO) -> str:
 
 def warn_of_mixed_runs(query: str, run_count: int) -> None:
     """Runs often overlap, so a total over all of them counts sessions twice."""
-    words = set(names_in(query_text(query)))
-    if run_count > 1 and words & tables().keys() and not words & {"run", "runs", "latest"}:
+    text = query_text(query).lower()
+    unqualified = set(re.findall(r'\b(?:from|join)\s+"?(\w+)', text)) & tables().keys()
+    tells_apart = {"run", "runs"} & set(names_in(text)) or re.search(r"\buse\s+latest\b", text)
+    if run_count > 1 and unqualified and not tells_apart:
         print(f"This spans all {run_count} runs. For one, add --run NAME or query latest.<table>.", file=sys.stderr)
