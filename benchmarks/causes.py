@@ -64,7 +64,7 @@ def simulated_agent(rng: np.random.Generator, failure_rates: Sequence[float] = O
         habits = rng.beta(0.5 * np.array(TOOL_USE), 0.5 * (1 - np.array(TOOL_USE)))
         for _ in range(TRIALS):
             calls = []
-            for tool in np.flatnonzero(rng.random(len(habits)) < habits):
+            for tool in np.flatnonzero(rng.random(len(habits)) < habits).tolist():
                 for turn in range(rng.geometric(0.5)):
                     fails, repeats, omits = rng.random(3) < (failure_rates[tool], 0.01, 0.2)
                     names = ("id",) if omits else ("id", "option")
