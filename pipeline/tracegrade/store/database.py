@@ -17,7 +17,7 @@ _MACROS = {path.stem for path in (SQL_FOLDER / "macros").glob("*.sql")}
 _COMMENT = re.compile(r"(?m)^\s*--.*")
 _TABLE_OR_CALL = re.compile(r'\b(?:from|join|into|update|copy|table)\s+"?(\w+)|\b(\w+)\(')
 _MISSING_TABLE = re.compile(r"Table with name \W?(\w+)\W? does not exist")
-_STAGED_IS_MISSING = (
+STAGED_IS_MISSING = (
     "spans, messages and records need the staged/ folder of the store, and this copy lacks some of it. "
     "Narrow the query with --run to a run loaded here, or load the archive again."
 )
@@ -79,11 +79,18 @@ class Catalog(Macros):
         paths = [path for folder, _ in self._runs if (path := folder / f"{name}.parquet").exists()]
         return f"create view {name} as {scan(paths) if paths else table.no_rows}"
 
+    @property
+    def _batches(self) -> list[Path]:
+        return sorted({self._root / "staged" / batch for _, manifest in self._runs for batch in manifest.batches})
+
+    @property
+    def has_staged(self) -> bool:
+        return all(folder.exists() for folder in self._batches)
+
     def _staged(self, kind: str) -> str:
-        folders = sorted({self._root / "staged" / batch for _, manifest in self._runs for batch in manifest.batches})
-        if not all(folder.exists() for folder in folders):
-            raise UsageError(_STAGED_IS_MISSING)
-        return scan([path for folder in folders for path in sorted(folder.glob(f"{kind}-*.parquet"))])
+        if not self.has_staged:
+            raise UsageError(STAGED_IS_MISSING)
+        return scan([path for folder in self._batches for path in sorted(folder.glob(f"{kind}-*.parquet"))])
 
 
 def scan(paths: Sequence[Path]) -> str:

@@ -7,10 +7,11 @@ from contextlib import contextmanager
 import duckdb
 
 from tracegrade.errors import UsageError, suggestion
-from tracegrade.store.database import Catalog, names_in
+from tracegrade.store.database import STAGED_IS_MISSING, Catalog, names_in
 from tracegrade.store.layout import Run, Store
 from tracegrade.store.schema import SQL_FOLDER, read_sql, tables
 
+_NEED_STAGED = ("spans", "messages", "records")
 _IN_LATEST = re.compile(r'(?i)\blatest"?\s*\.\s*"?\w+')
 _NOT_THE_QUERYS_FAULT = (duckdb.OutOfMemoryException, duckdb.InternalException, duckdb.InterruptException)
 
@@ -40,7 +41,9 @@ def definitions(store: Store, runs: Sequence[Run], names: Iterable[str], latest_
     """The statements that define some names over the runs, and others over the newest of them."""
 
     def over(chosen: Sequence[Run], wanted: Iterable[str]) -> list[str]:
-        return Catalog(store.root, [(run.folder, run.manifest) for run in chosen]).statements_for(wanted)
+        catalog = Catalog(store.root, [(run.folder, run.manifest) for run in chosen])
+        # Only a query that reads them may fail: a shell asks for every table, and columns share these names.
+        return catalog.statements_for(name for name in wanted if name not in _NEED_STAGED or catalog.has_staged)
 
     return [
         "set timezone = 'UTC'",
@@ -74,6 +77,10 @@ def answered(
 
 def _explained(error: duckdb.Error) -> str:
     if missing := re.search(r'Table with name "?([\w.]+)"? does not exist', str(error)):
+        if missing[1].lower().removeprefix("latest.") in _NEED_STAGED:
+            return STAGED_IS_MISSING
         # DuckDB's own suggestion knows only the views that this query named.
         return f"no table is named {missing[1]!r}.{suggestion(missing[1], tables())} See: tracegrade sql --tables"
+    if "Referenced column" in str(error):
+        return f"{error}\nList a table's columns with: tracegrade sql --tables TABLE"
     return str(error)
