@@ -10,9 +10,10 @@ with opened as (
             when 'event_page' then json_extract_string(record, '$.events[*].message')
             when 'failure' then [json_extract_string(record, '$.rawData')]
             when 'row'
-                then [coalesce(
-                    list_any_value(json_extract_string(record, ['/@message', '/message', '/cwl__message'])), '-'
-                )]
+                then list_transform(
+                    [list_any_value(json_extract_string(record, ['/@message', '/message', '/cwl__message']))],
+                    lambda message: if(message ^@ '{', [message], telemetry_in(record))
+                )[1]
             when 'query_page'
                 then list_transform(
                     from_json(record, '{"results": [[{"field": "varchar", "value": "varchar"}]]}').results,
@@ -22,11 +23,7 @@ with opened as (
                         '-'
                     ) end
                 )
-            when 'holder'
-                then list_transform(
-                    [list_filter(json_extract_string(record, '$.*'), lambda held: is_telemetry(held))],
-                    lambda found: if(len(found) = 0, ['-'], found)
-                )[1]
+            when 'holder' then telemetry_in(record)
         end) as record
     from entries
 )

@@ -85,6 +85,13 @@ create macro text_of(encoded) as nullif(json_extract_string(encoded, '$'), '');
 create macro is_telemetry(text) as
 regexp_matches(text, '(?i)(trace_?id|resource_?(spans|logs)|logEvents|rawData|resource_arn|schemaType)\\*"');
 
+-- An object's values that hold telemetry, or else some text to count as skipped.
+create macro telemetry_in(encoded) as
+list_transform(
+    [list_filter(json_extract_string(encoded, '$.*'), lambda held: is_telemetry(held))],
+    lambda found: if(len(found) = 0, ['-'], found)
+)[1];
+
 -- Ids that are written as integers become hex.
 create macro id_member(name, encoded, digits) as
 member(name, case

@@ -21,5 +21,7 @@ select
     coalesce(page.nexttoken, cli_token, '') <> '' as has_token,
     page.nextforwardtoken is not null as is_stream_page,
     coalesce(list_contains(flatten(page.results), { 'field': '@message' }), false) as has_message,
+    -- A large page is read in parts, and all but the last end in null.
+    coalesce(len(page.results) > 0 and page.results[-1] is null, false) as is_part,
     shape = 'query_page' as is_query
 from parsed;

@@ -2,6 +2,7 @@
 with keyed as (
     select
         record,
+        is_plain,
         try(json_keys(record)) as keys,
         list_transform(keys, lambda key: folded(key)) as names
     from entries
@@ -13,11 +14,16 @@ shaped as (
         case
             when keys is null then 'broken'
             when regexp_matches(record, '^\s*\[') then 'array'
-            when list_has_any(names, ['resourcespans', 'resourcelogs', 'batches']) then 'otlp'
+            when list_contains(keys, '@message') then 'row'
+            when is_plain and list_has_all(keys, ['traceId', 'attributes']) then 'record'
+            when list_has_any(keys, ['resourceSpans', 'resourceLogs']) then 'otlp'
+            when list_has_any(names, ['resourcespans', 'resourcelogs']) then 'respelled_otlp'
+            when list_contains(keys, 'batches') and regexp_matches(record, '"(scope|instrumentationLibrary)Spans"')
+                then 'otlp'
             when list_has_all(keys, ['traceID', 'spans']) then 'jaeger'
             when list_has_any(keys, ['resource_arn', 'schemaType']) then 'record'
             when
-                list_has_any(names, ['traceid', 'context', 'contexttraceid'])
+                (list_has_any(names, ['traceid', 'contexttraceid']) or list_has_all(names, ['context', 'starttime']))
                 and list_has_any(names, ['starttimeunixnano', 'starttime', 'timeunixnano', 'body', 'attributes'])
                 and not list_contains(keys, 'spans')
                 then if(list_has_any(keys, ['traceid', 'starttimeunixnano', 'timeunixnano']), 'lowered', 'flat')
@@ -27,12 +33,12 @@ shaped as (
             when list_contains(keys, 'logevents') and regexp_matches(record, '"logevents":\s*\[')
                 then 'lowered_envelope'
             when list_contains(keys, 'rawData') then 'failure'
-            when list_has_any(keys, ['message', '@message', 'cwl__message']) then 'row'
+            when list_has_any(keys, ['message', 'cwl__message']) then 'row'
             when
                 list_contains(keys, 'results')
                 and regexp_matches(record, '"results":\s*\[\s*(\]|\[\s*\{\s*"(field|value)")')
                 then 'query_page'
-            when list_contains(keys, 'events') and regexp_matches(record, '"events":\s*\[\s*\]|"message":')
+            when list_contains(keys, 'events') and regexp_matches(record, '"events":\s*\[\s*(\]|\{[^{]*"message":)')
                 then 'event_page'
             when list_contains(keys, '@timestamp') and not is_telemetry(record) then 'row'
             when is_telemetry(record) then 'holder'
@@ -44,7 +50,7 @@ shaped as (
 select
     shape,
     case
-        when shape = 'otlp' then if(list_contains(keys, 'batches'), 'tempo', 'otlp-json')
+        when shape like '%otlp' then if(list_contains(keys, 'batches'), 'tempo', 'otlp-json')
         when shape = 'jaeger' then 'jaeger'
         when shape in ('flat', 'lowered') and not list_contains(keys, 'traceId') then 'span-dump'
         when shape = 'envelope' then 'firehose'

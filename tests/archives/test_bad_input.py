@@ -1,10 +1,12 @@
 """Broken input is counted, named and never fatal, and what is readable around it survives."""
 
 import bz2
+import gzip
 import json
 import random
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 from support import containers as write
@@ -71,6 +73,46 @@ def test_a_cut_file_keeps_its_readable_part(container):
     assert account.damage
 
 
+@pytest.mark.parametrize(
+    "container",
+    [
+        "json-lines",
+        "json-end-to-end",
+        "logs-tail",
+        "logs-tail-json",
+        "insights-csv",
+        "firehose-errors",
+        "otlp-json-lines",
+    ],
+)
+def test_plain_text_cut_anywhere_in_its_last_record_is_damage(container, tmp_path):
+    data = CONTAINERS[container](numbered_spans(2, text="안녕")).rstrip()
+    for lost in range(1, 140):
+        (tmp_path / str(lost)).write_bytes(data[:-lost])
+    assert [account for account in unwrapped(tmp_path)[1] if not account.damage] == []
+
+
+def test_a_cut_member_of_a_zip_is_damage_wherever_it_stands():
+    found, account = read(write.zipped({"a": write.lines(SPANS[:2])[:-9], "b": write.lines(SPANS[2:4])}))
+    assert (found, "cut short" in account.damage) == ([SPANS[0], *SPANS[2:4]], True)
+
+
+@pytest.mark.parametrize("container", ["firehose", "insights-api", "filter-log-events"])
+def test_a_broken_message_in_a_whole_wrapper_is_no_damage(container):
+    found, account = read(CONTAINERS[container]([SPANS[0], '{"events":[{"name":"a"},{"na', SPANS[1]]))
+    assert (found[:2], account.rejected, account.damage) == (SPANS[:2], 1, None)
+
+
+def test_a_tar_cut_between_members_or_with_a_wrong_checksum_is_damage():
+    packed = write.tarred({"a": write.lines(SPANS[:1]), "b": write.lines(SPANS[1:2])})
+    plain = gzip.decompress(packed)
+    for lost_from in (1536, 1600):
+        found, account = read(plain[:lost_from])
+        assert (found, "tar" in account.damage) == (SPANS[:1], True)
+    padded = write.gzipped(plain + bytes(2 * MIB))
+    assert "corrupt" in read(padded[:-8] + bytes(8))[1].damage
+
+
 def test_cut_zstd_keeps_its_readable_part():
     rng = random.Random(1)
     spans = [span | {"name": rng.randbytes(2000).hex()} for span in SPANS]
@@ -123,13 +165,18 @@ def test_endless_layers_are_refused():
 
 
 def test_a_format_that_is_not_read_is_named():
-    assert "bzip2" in read(bz2.compress(write.lines(SPANS)))[1].damage
+    data = write.lines(SPANS)
+    assert "bzip2" in read(bz2.compress(data))[1].damage
+    assert "LZ4" in read(pa.compress(data, "lz4", asbytes=True))[1].damage
+    hadoop = len(data).to_bytes(4, "big") + write.framed([pa.compress(data, "snappy", asbytes=True)])
+    assert "Snappy" in read(hadoop)[1].damage
 
 
 @pytest.mark.parametrize(
     ("data", "sign"),
     [
         (write.query_results(SPANS[:3], statistics={"recordsMatched": 9.0}), "3 of the 9"),
+        (write.query_results(SPANS[:3], statistics={"recordsMatched": 4.0}) + write.query_results(SPANS), "3 of the 4"),
         (write.query_results(SPANS[:3], status="Running"), "Running"),
         (write.query_results(SPANS[:3], nextToken="t"), "nextToken"),
         (write.indented({"events": write.log_events(SPANS[:3]), "NextToken": "t"}), "nextToken"),

@@ -7,7 +7,7 @@ import pytest
 
 from support.containers import CONTAINERS, SPAN_CONTAINERS, lines
 from support.unwrapping import numbered_spans, read, span_ids
-from tracegrade.archives import FileAccount, csv_rows, documents, list_files, parquet_rows, streams
+from tracegrade.archives import FileAccount, brackets, csv_rows, documents, list_files, parquet_rows, streams
 from tracegrade.archives import lines as line_reader
 from tracegrade.archives import unwrap as unwrapping
 
@@ -23,7 +23,7 @@ def small_buffers(monkeypatch):
         (line_reader, "MAX_RECORD_BYTES", 40_000),
         (documents, "_FIRST_WINDOW_BYTES", 15_000),
         (documents, "_WINDOW_BYTES", 80_000),
-        (documents, "_BLOCK_BYTES", 1024),
+        (brackets, "_BLOCK_BYTES", 1024),
         (csv_rows, "_BLOCK_BYTES", 10_007),
         (parquet_rows, "_BATCH_BYTES", 50_000),
     ]:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, Self
 
 from tracegrade.archives.limits import MIB
 from tracegrade.archives.listing import is_passed_over
@@ -35,16 +35,31 @@ def zip_members(chunks: Chunks, account: FileAccount) -> Iterator[Chunks]:
                 yield _guarded(chunks_of(archive.open(member)), "zip", faults, account)
 
 
+class _StrictHeader(tarfile.TarInfo):
+    """`tarfile` takes a missing or corrupt header for the archive's end."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if str(error) == "end of file header":
+                raise
+            raise tarfile.ReadError(str(error)) from error
+
+
 def tar_members(chunks: Chunks, account: FileAccount) -> Iterator[Chunks]:
     faults = (tarfile.TarError,)
     with (
         _as_damage("tar", faults, account),
-        tarfile.open(fileobj=as_file(chunks), mode="r|", bufsize=MIB // 4) as archive,
+        tarfile.open(fileobj=as_file(chunks), mode="r|", bufsize=MIB // 4, tarinfo=_StrictHeader) as archive,
     ):
         for member in archive:
             name = re.sub(r"^(\.\.?/)+", "", member.name)
             if member.isfile() and not is_passed_over(name) and (content := archive.extractfile(member)):
                 yield _guarded(chunks_of(content), "tar", faults, account)
+    for _ in chunks:  # A gzip around it states its checksum last.
+        pass
 
 
 def _guarded(chunks: Chunks, kind: str, faults: tuple[type[Exception], ...], account: FileAccount) -> Chunks:

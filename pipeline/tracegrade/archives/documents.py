@@ -3,23 +3,23 @@
 `{"events": [a, b, c]}` becomes `{"events": [a, null]}` and `{"events": [b, c]}`. Readers of wrappers ignore the nulls.
 """
 
+import codecs
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
+import polars as pl
 
-from tracegrade.archives.limits import MAX_NESTING, MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_DEEP, TOO_LONG
+from tracegrade.archives.brackets import Brackets, find_brackets
+from tracegrade.archives.ledger import entries, marked
+from tracegrade.archives.limits import CUT_SHORT, MAX_NESTING, MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_DEEP, TOO_LONG
 from tracegrade.archives.streams import Chunks
 
-CUT_SHORT = "the JSON is cut short or broken"
 _WINDOW_BYTES = 2 * MAX_RECORD_BYTES
 _FIRST_WINDOW_BYTES = 4 * MIB
-_BLOCK_BYTES = MIB // 4
-_EVEN_BITS = int.from_bytes(b"\x55" * (_BLOCK_BYTES + 1), "little")
+_SEPARATORS = b", \t\r\n"
 # An object with one of these keys is a record or one row, and is never split.
 _RECORD_KEYS = {
     "traceId", "trace_id", "spanId", "span_id", "spanID", "name", "attributes", "body", "tags", "timeUnixNano",
@@ -33,57 +33,28 @@ class BrokenDocument(Exception):
     """The rest of a document cannot be read."""
 
 
-@dataclass
-class _Brackets:
-    """The brackets outside strings, and how many are open after each."""
+def document_entries(file: int, chunks: Chunks, line: int | None = None) -> Iterator[pl.DataFrame]:
+    """Documents numbered from 1, or all given the one `line` that holds them. Raises BrokenDocument at the end."""
+    held: list[str] = []
+    size = count = 0
 
-    at: NDArray[np.int32]
-    depth: NDArray[np.int32]
-    opens: NDArray[np.bool_]
+    def frame() -> pl.DataFrame:
+        found = entries(file, count - len(held) + 1, held)
+        return found.with_columns(position=pl.lit(line, pl.Int64)) if line else found
 
-    def open_after(self, last: int) -> list[int]:
-        """Where the brackets that are still open after bracket number `last` stand, outermost first."""
-        depth = self.depth[: last + 1]
-        stays_open = self.opens[: last + 1] & (depth == np.minimum.accumulate(depth[::-1])[::-1])
-        return list(self.at[: last + 1][stays_open].tolist())
-
-
-def _brackets(text: bytes) -> _Brackets:
-    """Find strings with one bit per byte, as simdjson does, so that no Python runs per token."""
-    data = np.frombuffer(text, np.uint8)
-    places = [np.empty(0, np.int32)]
-    first_is_escaped = in_string = 0
-    for start in range(0, len(data), _BLOCK_BYTES):
-        block = data[start : start + _BLOCK_BYTES]
-        size = len(block)
-        slashes = int.from_bytes(np.packbits(block == ord("\\"), bitorder="little").tobytes(), "little")
-        slashes ^= slashes & first_is_escaped
-        # Adding a run's first bit carries past its end, which tells the runs that start on odd bits from the others.
-        follows = slashes << 1 | first_is_escaped
-        odd_starts = slashes ^ (slashes & (_EVEN_BITS | follows))
-        escaped = (_EVEN_BITS ^ ((odd_starts + slashes) << 1)) & follows
-        first_is_escaped = escaped >> size & 1
-        words = size // 64 + 1
-        quotes = np.zeros(words, "<u8")
-        packed = np.packbits(block == ord('"'), bitorder="little")
-        quotes.view(np.uint8)[: len(packed)] = packed
-        quotes &= ~np.frombuffer(escaped.to_bytes(8 * words, "little"), "<u8")
-        for shift in (1, 2, 4, 8, 16, 32):
-            quotes ^= quotes << np.uint64(shift)
-        parity = np.bitwise_xor.accumulate(quotes >> np.uint64(63)) ^ np.uint64(in_string)
-        quotes ^= -(parity ^ (quotes >> np.uint64(63)))
-        in_string = int(parity[-1])
-        folded = block | 0x20  # Square brackets become curly.
-        is_bracket = (folded == ord("{")) | (folded == ord("}"))
-        is_bracket &= np.unpackbits((~quotes).view(np.uint8), count=size, bitorder="little").view(np.bool_)
-        places.append(np.flatnonzero(is_bracket).astype(np.int32) + start)
-    at = np.concatenate(places)
-    opens = (data[at] | 0x20) == ord("{")
-    return _Brackets(at, np.cumsum(opens.view(np.int8) * 2 - 1, dtype=np.int32), opens)
-
-
-def is_too_deep(text: bytes) -> bool:
-    return bool(_brackets(text).depth.max(initial=0) > MAX_NESTING)
+    try:
+        for document in split_documents(chunks):
+            if document != codecs.BOM_UTF8:
+                held.append(marked(document))
+                count += 1
+            if (size := size + len(document)) >= 2 * MIB:
+                yield frame()
+                held, size = [], 0
+    except BrokenDocument:
+        if held:
+            yield frame()
+        raise
+    yield frame()
 
 
 def split_documents(chunks: Chunks) -> Iterator[bytes]:
@@ -96,15 +67,15 @@ def split_documents(chunks: Chunks) -> Iterator[bytes]:
             size += len(chunk)
         text, is_last = b"".join(parts), size < window
         del parts
-        brackets = _brackets(text)
+        brackets = find_brackets(text)
         fault = None
         if len(wrong := np.flatnonzero((brackets.depth < 0) | (brackets.depth > MAX_NESTING))):
             fault = TOO_DEEP if brackets.depth[wrong[0]] > 0 else CUT_SHORT
-            brackets = _Brackets(brackets.at[: wrong[0]], brackets.depth[: wrong[0]], brackets.opens[: wrong[0]])
+            brackets = brackets.first(wrong[0])
         done = 0
         starts = brackets.at[brackets.opens & (brackets.depth == 1)].tolist()
         for start, end in zip(starts, brackets.at[brackets.depth == 0].tolist(), strict=False):
-            if between := text[done:start].strip(b", \t\r\n"):
+            if between := text[done:start].strip(_SEPARATORS):
                 yield between
             yield text[start : (done := end + 1)]
         if fault or is_last:
@@ -113,7 +84,7 @@ def split_documents(chunks: Chunks) -> Iterator[bytes]:
                 raise BrokenDocument(fault or CUT_SHORT)
             if fault:
                 raise BrokenDocument(fault)
-            if rest := text[done:].strip():
+            if rest := text[done:].strip(_SEPARATORS):
                 yield rest
             return
         if done:
@@ -165,7 +136,7 @@ def _closers(text: bytes, stack: list[int]) -> bytes:
     return bytes(text[at] + 2 for at in reversed(stack))  # In ASCII each closing bracket is two after its opening one.
 
 
-def _halves(text: bytes, brackets: _Brackets, *, may_part_context: bool) -> tuple[bytes, bytes] | None:
+def _halves(text: bytes, brackets: Brackets, *, may_part_context: bool) -> tuple[bytes, bytes] | None:
     """Part one open document before its outermost open value that starts in the second half of the text."""
     if not brackets.opens.any():
         return None
@@ -189,7 +160,7 @@ def _halves(text: bytes, brackets: _Brackets, *, may_part_context: bool) -> tupl
     return None
 
 
-def _readable_part(text: bytes, brackets: _Brackets) -> Iterator[bytes]:
+def _readable_part(text: bytes, brackets: Brackets) -> Iterator[bytes]:
     """The open document up to its last whole record."""
     if not len(brackets.at):
         return

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
+import pyarrow as pa
 
 from tracegrade.archives.model import PLACES_KEPT, FileAccount
 from tracegrade.archives.pages import Pages
@@ -20,6 +21,15 @@ def marked(data: bytes) -> str:
         return data.decode()
     except UnicodeDecodeError:
         return data.decode(errors="replace").replace("\ufffd", "\0")
+
+
+def as_text(values: pa.Array) -> pl.Series:
+    """Bytes as strings, and null for those that are not UTF-8."""
+    try:
+        return pl.Series(values).cast(pl.String)
+    except pl.exceptions.ComputeError:
+        texts = [(value, value.decode(errors="ignore")) for value in values.to_pylist()]
+        return pl.Series([text if len(text.encode()) == len(value) else None for value, text in texts], dtype=pl.String)
 
 
 def entries(file: int, first_position: int, texts: Sequence[str] | pl.Series) -> pl.DataFrame:
@@ -52,10 +62,24 @@ class Ledger:
 
     def __init__(self, accounts: Sequence[FileAccount]) -> None:
         self.accounts = accounts
-        # Each file's last line, if no line break follows it: when that is broken, the file was cut.
-        self.open_ends: dict[int, int] = {}
+        self._open_ends: list[int] = []
         self.documents: set[int] = set()  # Files that are whole documents rather than lines.
         self.pages: defaultdict[int, Pages] = defaultdict(Pages)
+
+    def add_open_end(self, file: int, position: int) -> None:
+        """Note an entry that its file ends in, with no line break after it. If that is broken, the file was cut."""
+        self._open_ends.append(position * len(self.accounts) + file)
+
+    def is_open_end(self) -> pl.Expr:
+        return (pl.col("position") * len(self.accounts) + pl.col("file")).is_in(
+            pl.Series(self._open_ends, dtype=pl.Int64).implode()
+        )
+
+    def reject_outermost(self, frame: pl.DataFrame, cause: str) -> None:
+        """Reject entries that no wrapper held. A broken document or open end is damage: more may have followed."""
+        self.reject(frame, cause)
+        for file in frame.filter(self.is_open_end() | pl.col("file").is_in(self.documents))["file"].unique():
+            self.accounts[file].damaged(cause)
 
     def skip(self, frame: pl.DataFrame) -> None:
         for file, count in frame["file"].value_counts().iter_rows() if frame.height else ():

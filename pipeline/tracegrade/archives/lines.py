@@ -1,6 +1,5 @@
 """Text as lines: export tasks, `aws logs tail`, JSON lines, and JSON objects end to end."""
 
-import codecs
 import re
 from collections.abc import Iterator
 
@@ -9,9 +8,20 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tracegrade.archives.documents import BrokenDocument, is_too_deep, split_documents
-from tracegrade.archives.ledger import RECORD, Ledger, entries, marked
-from tracegrade.archives.limits import FREE_LINES, MAX_RECORD_BYTES, MIB, MIN_LINE_BYTES, NOT_TEXT, TOO_DEEP, TOO_LONG
+from tracegrade.archives.brackets import is_too_deep
+from tracegrade.archives.documents import BrokenDocument, document_entries
+from tracegrade.archives.indented import IndentedObjects
+from tracegrade.archives.ledger import ENTRY, RECORD, Ledger, as_text
+from tracegrade.archives.limits import (
+    CUT_SHORT,
+    FREE_LINES,
+    MAX_RECORD_BYTES,
+    MIB,
+    MIN_LINE_BYTES,
+    NOT_TEXT,
+    TOO_DEEP,
+    TOO_LONG,
+)
 from tracegrade.archives.streams import Chunks
 
 TIMESTAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+)?"
@@ -23,6 +33,7 @@ _SCAN_BYTES = MIB // 4
 # In valid JSON a quote after these brackets would end a string, and no letter could follow it.
 _SEAM = re.compile(rb'\}\{"[\w@]')
 _STARTS_A_KEY = np.array([bool(_SEAM.match(b'}{"' + bytes([byte]))) for byte in range(256)])
+_STARTS_JSON = re.compile(rb'[^{]{0,200}\{\s*"[\w@]+"')
 _SAMPLE_STRIDE = 61
 
 
@@ -34,9 +45,9 @@ class LineReader:
         self._parts: list[bytes | memoryview] = []
         self._size = self._lines_held = 0
         self._files: list[tuple[int, int, bool]] = []  # File, where its text starts, whether objects may abut.
-        self._unterminated: list[int] = []
+        self._unterminated: list[int] = []  # Where the lines end that had no line break of their own.
         self._lines_read = np.zeros(len(ledger.accounts), np.int64)
-        self._unclosed = entries(0, 1, [])
+        self._indented = IndentedObjects(ledger)
 
     def read(self, file: int, chunks: Chunks, *, has_seams: bool) -> Iterator[pl.DataFrame]:
         tail: list[bytes] = []
@@ -72,7 +83,7 @@ class LineReader:
                 yield from self.flush(is_last=False)
         if any(tail):
             self._add(file, [*tail, b"\n"], has_seams)
-            self._unterminated.append(file)
+            self._unterminated.append(self._size)
 
     def _add(self, file: int, parts: list[bytes | memoryview], has_seams: bool) -> None:
         if not self._files or self._files[-1][0] != file:
@@ -113,9 +124,7 @@ class LineReader:
 
     def flush(self, *, is_last: bool = True) -> Iterator[pl.DataFrame]:
         """The lines collected so far. Unless `is_last`, an indented object that is still open waits for its end."""
-        lines = self._split() if self._size else self._unclosed.clear()
-        if self._unclosed.height or (lines["record"] == "{").any():
-            lines = self._join_indented(pl.concat([self._unclosed, lines]), is_last)
+        lines = self._indented.joined(self._split() if self._size else pl.DataFrame(schema=ENTRY), is_last)
         if lines.height:
             yield lines
 
@@ -138,69 +147,24 @@ class LineReader:
         counts = np.diff(first_lines, append=len(offsets) - 1)
         positions = np.arange(1, len(offsets)) + np.repeat(self._lines_read[files] - first_lines, counts)
         self._lines_read[files] += counts
-        self._ledger.open_ends |= {file: int(self._lines_read[file]) for file in self._unterminated}
-        self._unterminated = []
 
         texts = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), buffer])
         messages = _messages(as_text(texts), buffer, offsets)
         lines = pl.DataFrame(
             {"file": np.repeat(files, counts).astype(np.int32), "position": positions, "record": messages}
         )
+        is_binary = messages.is_null().to_numpy()
+        for row in (np.searchsorted(offsets, self._unterminated) - 1).tolist():
+            self._ledger.add_open_end(file := lines[row, "file"], int(positions[row]))
+            if is_binary[row] and _STARTS_JSON.match(texts[row].as_py()):  # It was cut inside a character.
+                self._ledger.accounts[file].damaged(CUT_SHORT)
+        self._unterminated = []
         if deep := [row for row in _maybe_deep(data, offsets) if is_too_deep(texts[row].as_py())]:
             self._ledger.reject(lines[deep], TOO_DEEP)
             lines = lines.filter(~pl.int_range(pl.len()).is_in(deep))
         if lines["record"].has_nulls():
             self._ledger.reject(lines.filter(RECORD.is_null()), NOT_TEXT)
         return lines.filter(RECORD != "")
-
-    def _join_indented(self, lines: pl.DataFrame, is_last: bool) -> pl.DataFrame:
-        """Make one entry of an object printed over many lines, as by `aws logs tail --format json`."""
-        is_inner = RECORD.str.starts_with(" ") | RECORD.str.starts_with("\t") | (RECORD == "}")
-        begins = ~is_inner | (RECORD.shift() == "}") | (pl.col("file") != pl.col("file").shift())
-        lines = lines.with_columns(begins=begins.fill_null(True)).with_columns(
-            entry=pl.col("begins").cum_sum(), is_object=pl.when("begins").then(RECORD == "{").forward_fill()
-        )
-        last = lines.filter(pl.col("entry") == pl.col("entry").last(), "is_object")
-        is_open = last.height and last["record"][-1] != "}" and last["record"].str.len_bytes().sum() < MAX_RECORD_BYTES
-        waiting = last.height if is_open and not is_last else 0
-        self._unclosed = lines.tail(waiting).select("file", "position", "record")
-        lines = lines.head(lines.height - waiting)
-        objects = lines.filter("is_object").group_by("entry", maintain_order=True)
-        joined = objects.agg(pl.col("file", "position").first(), RECORD.str.join("")).drop("entry")
-        return pl.concat([lines.filter(~pl.col("is_object")).select(joined.columns), joined])
-
-
-def document_entries(file: int, chunks: Chunks, line: int | None = None) -> Iterator[pl.DataFrame]:
-    """Documents numbered from 1, or all given the one `line` that holds them. Raises BrokenDocument at the end."""
-    held: list[str] = []
-    size = count = 0
-
-    def frame() -> pl.DataFrame:
-        found = entries(file, count - len(held) + 1, held)
-        return found.with_columns(position=pl.lit(line, pl.Int64)) if line else found
-
-    try:
-        for document in split_documents(chunks):
-            if document != codecs.BOM_UTF8:
-                held.append(marked(document))
-                count += 1
-            if (size := size + len(document)) >= 2 * MIB:
-                yield frame()
-                held, size = [], 0
-    except BrokenDocument:
-        if held:
-            yield frame()
-        raise
-    yield frame()
-
-
-def as_text(values: pa.Array) -> pl.Series:
-    """Bytes as strings, and null for those that are not UTF-8."""
-    try:
-        return pl.Series(values).cast(pl.String)
-    except pl.exceptions.ComputeError:
-        texts = [(value, value.decode(errors="ignore")) for value in values.to_pylist()]
-        return pl.Series([text if len(text.encode()) == len(value) else None for value, text in texts], dtype=pl.String)
 
 
 def _messages(lines: pl.Series, buffer: pa.Buffer, offsets: NDArray[np.int64]) -> pl.Series:

@@ -12,7 +12,7 @@ NO_MESSAGE = "the query did not select @message, which holds the records. Add `f
 
 @dataclass
 class Pages:
-    """What the pages in one file say. Only the last page's token and status count."""
+    """What the pages in one file say. Only the last page's token and status count, and each query counts apart."""
 
     rows: int = 0
     is_query: bool = False
@@ -21,6 +21,7 @@ class Pages:
     status: str | None = None
     has_token: bool = False
     is_full: bool = False
+    earlier: str | None = None  # Why an earlier query in the file was cut.
 
     def add_page(self, page: dict[str, Any]) -> None:
         self.rows += page["row_count"]
@@ -29,12 +30,16 @@ class Pages:
         self.matched, self.status, self.has_token = page["matched"], page["status"], page["has_token"]
         # get-log-events gives a token even at the end, so only a page's size shows that it stopped early.
         self.is_full = page["is_stream_page"] and (page["row_count"] == 10_000 or 0.9 < page["bytes"] / MIB < 3)
+        if page["is_query"] and not page["is_part"] and not self.has_token and self.status in (None, "Complete"):
+            self.earlier, self.rows, self.matched = self.truncation(), 0, None
 
     def add_query_rows(self, count: int) -> None:
         self.rows += count
         self.is_query = self.has_message = True
 
     def truncation(self) -> str | None:
+        if self.earlier:
+            return self.earlier
         if self.status not in (None, "Complete"):
             return f"the query's status is {self.status}, not Complete. Wait for it to finish and save it again."
         if self.matched is not None and self.matched > self.rows:

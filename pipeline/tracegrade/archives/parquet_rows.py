@@ -7,9 +7,8 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 
-from tracegrade.archives.ledger import RECORD, Ledger
+from tracegrade.archives.ledger import RECORD, Ledger, as_text
 from tracegrade.archives.limits import MIB, NOT_TEXT
-from tracegrade.archives.lines import as_text
 from tracegrade.archives.queries import Queries
 
 PARQUET = b"PAR1"
@@ -47,6 +46,8 @@ class ParquetReader:
                     self._held.append((file, row, batch))
                     self._size += batch.get_total_buffer_size()
                     row += batch.num_rows
+            except MemoryError:  # Arrow's is an ArrowException too, and is no fault of the file.
+                raise
             except (pa.ArrowException, OSError):
                 account.damaged(f"the Parquet data is corrupt from row {row:,}")
             group_start += group.num_rows

@@ -19,7 +19,7 @@ from tracegrade.archives.model import FileAccount, InputFile
 Chunks = Iterator[bytes]
 HEAD_BYTES = 4096
 GZIP = b"\x1f\x8b"
-ZSTD = b"\x28\xb5\x2f\xfd"
+ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # `pzstd` starts with a frame to skip.
 # The collector's file exporter puts a four-byte length before each message in zstd, protobuf or JSON.
 _FRAMED = re.compile(rb'(?s)[\0-\x07]...(?:\x28\xb5\x2f\xfd|\n[\x80-\xff]{0,4}[\0-\x7f][\n\x12]|\{"resource[SL])')
 _CHUNK_BYTES = MIB // 4

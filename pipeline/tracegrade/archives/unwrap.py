@@ -10,10 +10,10 @@ import polars as pl
 from tracegrade.archives import s3
 from tracegrade.archives.bundles import TAR, ZIP, seekable, tar_members, zip_members
 from tracegrade.archives.csv_rows import HEADER, csv_entries
-from tracegrade.archives.documents import BrokenDocument
+from tracegrade.archives.documents import BrokenDocument, document_entries
 from tracegrade.archives.ledger import Ledger, gathered
 from tracegrade.archives.limits import MIB
-from tracegrade.archives.lines import TIMESTAMP, LineReader, document_entries
+from tracegrade.archives.lines import TIMESTAMP, LineReader
 from tracegrade.archives.model import FileAccount, InputFile
 from tracegrade.archives.parquet_rows import PARQUET, ParquetReader
 from tracegrade.archives.protobuf import PROTOBUF, protobuf_entries
@@ -26,11 +26,14 @@ _ENTRY_BYTES = 14 * MIB
 _START = rb"(?:\xef\xbb\xbf)?\s*"
 # A list of objects, or an object whose first line leaves it open.
 _DOCUMENT = re.compile(_START + rb'(?:\[\s*(?:\[\s*)?\{\s*"|\{[^\n]*\n(?:[ \t]+[\[{"]|")|\{[^\n]*\[\r?\n)')
+# A console exporter shares standard output with the agent, whose stray quotes would derail a document.
+_CONSOLE = re.compile(_START + rb'\{\r?\n +"name": .*\n +"context": \{')
 _EXPORTED = re.compile(_START + rb"[0-9-]{10}T[0-9:]{8}\.[0-9]{3}Z ")
 _TAILED = re.compile(rb"(?m)^" + TIMESTAMP.encode() + b" ")
 _UNREAD_FORMATS = re.compile(
-    rb"(?P<Snappy>\xff\x06\0\0sNaPpY|\x82SNAPPY\0)|(?P<bzip2>BZh\d1AY)|(?P<xz>\xfd7zXZ\0)|(?P<ORC>ORC[\0-\x1f])"
-    rb"|(?P<Avro>Obj\x01)"
+    # Hadoop's Snappy has no signature, only two small lengths.
+    rb"(?s)(?P<Snappy>\xff\x06\0\0sNaPpY|\x82SNAPPY\0|(?:\0[\0-\x04](?!\0\0)..){2}[^\0])|(?P<LZ4>\x04\x22\x4d\x18)"
+    rb"|(?P<bzip2>BZh\d1AY)|(?P<xz>\xfd7zXZ\0)|(?P<ORC>ORC[\0-\x1f])|(?P<Avro>Obj\x01)"
 )
 
 
@@ -93,10 +96,10 @@ class _Readers:
         elif PROTOBUF.match(head):
             account.container = "otlp-protobuf"
             yield from protobuf_entries(file, chunks, self._ledger)
-        elif HEADER.match(head):
+        elif not _TAILED.match(head) and (header := HEADER.match(head)):
             account.container = "csv"
-            yield from csv_entries(file, chunks, self._ledger)
-        elif _DOCUMENT.match(head):
+            yield from csv_entries(file, header, chunks, self._ledger)
+        elif _DOCUMENT.match(head) and not _CONSOLE.match(head):
             account.container = "json"
             self._ledger.documents.add(file)
             try:

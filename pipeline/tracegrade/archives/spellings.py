@@ -1,6 +1,7 @@
-"""Restore keys that Firehose's conversion to Parquet lower-cased, or whose dots it made into underscores.
+"""Restore keys that another tool has spelled its own way.
 
-That cannot be undone in general, so only the keys that tracegrade's own SQL names are restored.
+Firehose's conversion to Parquet lower-cases keys, and may make their dots into underscores. That cannot be undone in
+general, so only the keys that tracegrade's own SQL names are restored.
 """
 
 import re
@@ -9,7 +10,7 @@ from functools import cache
 import polars as pl
 
 from tracegrade.archives.ledger import RECORD
-from tracegrade.store.schema import SQL_FOLDER
+from tracegrade.store.schema import SQL_FOLDER, read_sql
 
 _INDEXED = r'"(?:llm|gen_ai)_[a-z_]+_[0-9]+_\w+":'
 # The underscores that belong in indexed keys, such as llm.input_messages.0.message.tool_calls.1.tool_call.id.
@@ -48,3 +49,10 @@ def restore_keys(flat: pl.DataFrame) -> pl.DataFrame:
         renames = _renames(underscored=True) | {key: _indexed_key(key) for key in indexed}
         flat = flat.with_columns(pl.when("lacks_dots").then(RECORD.str.replace_many(renames)).otherwise(RECORD))
     return flat.with_columns(pl.col("record", "body").str.replace_many(_renames(underscored=False)))
+
+
+def restore_otlp_keys(requests: pl.DataFrame) -> pl.DataFrame:
+    """From lower case, or from protobuf's own snake_case. In OTLP the user's keys are values, so they stay."""
+    keys = set(re.findall(r'"[a-z]+[A-Z]\w+":', read_sql("unwrap/otlp") + read_sql("unwrap/macros")))
+    renames = {spelling.lower(): key for key in keys for spelling in (key, re.sub("(?=[A-Z])", "_", key))}
+    return requests.with_columns(RECORD.str.replace_many(renames))
