@@ -16,7 +16,7 @@ select
     'Check that these scenarios ran and were exported. A session matches by its id, by an id of the form '
     || '<scenario>-<uuid4>, or by its first prompt.' as remedy
 from unmatched
-having count(*) > 0
+having count(*) > 0 and exists (from sessions)
 union all
 select
     'ambiguous_references',

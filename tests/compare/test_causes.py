@@ -58,6 +58,11 @@ def test_an_agent_that_calls_no_tool_at_all():
     assert named(before, traffic("b"))[0] == ("no_tool_called", "agent", None)
 
 
+def test_a_crash_ranks_before_the_tools_that_it_skips():
+    after = traffic("b", used("track", range(60, 200)), ("turn_unanswered", "agent", None, range(60)))
+    assert [kind for kind, _, _ in named(traffic("a", used("track", ALL)), after)] == ["turn_unanswered", "tool_used"]
+
+
 def test_a_renamed_argument_is_reported_as_the_one_gone():
     before, after = (traffic(name, used("track", ALL, names)) for name, names in (("a", "id zip"), ("b", "code id")))
     assert named(before, after) == [("argument_missing", "track", "zip")]

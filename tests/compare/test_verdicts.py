@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gate_simulation import snapshot
 
+from tracegrade.cli.comparison_view import print_comparison
 from tracegrade.compare import compare_snapshots
 from tracegrade.compare.snapshot import Mark, Summary
 from tracegrade.errors import UsageError
@@ -191,6 +192,21 @@ def test_added_gone_and_changed_scenarios_are_listed_and_do_not_block():
         ("gone", "s00"),
         ("changed", "s39"),
     ]
+
+
+def test_a_scenario_that_is_still_listed_but_left_no_trace_cannot_pass():
+    before, after = run("a", marks=referenced(120)), run("b", GOOD[3:], SCENARIOS[3:], referenced(117))
+    assert compared(before, after).verdict == "passed"
+    assert compared(before, replace(after, unmatched_references=1)).verdict == "inconclusive"
+
+
+def test_the_trials_to_settle_a_collapse_are_those_to_show_it(capsys):
+    print_comparison(
+        compared(
+            *(run(name, [value] * 3, list("abc"), also={"other": GOOD[:3]}) for name, value in (("a", 1), ("b", 0)))
+        )
+    )
+    assert "About 1 more trial of each scenario" in capsys.readouterr().out
 
 
 def test_a_suite_that_mostly_did_not_run_cannot_pass():

@@ -64,14 +64,23 @@ def _print_scores(comparison: Comparison) -> None:
     first = 0 if any(change.service for change in changes) else 1
     say()
     print_table(headings[first:], [_score_row(change)[first:] for change in changes], right=headings[2:8])
-    say(
-        "could show: the smallest drop that would be called a regression four times in five, with this much data", "dim"
-    )
+    say("could show: the smallest drop that this much data would catch four times in five, or did catch", "dim")
     for service in comparison.services:
-        needed = [each.more_trials or 0 for each in changes if each.gates and each.service == service.service]
-        if service.verdict == "inconclusive" and (more := max(needed, default=0)):
+        own = [each for each in changes if each.gates and each.service == service.service]
+        if service.verdict == "inconclusive" and (more := _trials_to_settle(own)):
             what = f"{plural(more, 'more trial')} of each scenario" if service.paired else plural(more, "more session")
             say(f"{_in(service.service)}About {what} on each side would settle it.")
+
+
+def _trials_to_settle(changes: Sequence[EvaluatorChange]) -> int:
+    """One score that regresses settles the gate, but a pass takes them all."""
+    needed = [(each, each.more_trials) for each in changes if each.more_trials]
+    failing = [
+        more
+        for each, more in needed
+        if (each.delta or 0) * (1 if each.lower_is_better else -1) >= (each.tolerance or 0)
+    ]
+    return min(failing) if failing else max((more for _, more in needed), default=0)
 
 
 def _score_row(change: EvaluatorChange) -> list[str | Text]:

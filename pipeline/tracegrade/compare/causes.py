@@ -23,6 +23,7 @@ MOST_OF_ONE_SETUP_KIND = 3
 
 _OF_A_TOOL = ("tool_used", "tool_failed", "tool_repeated", "argument_missing")
 _SETUP = ("model", "system_prompt", "tool_schema", "tool_declared")
+_UPSTREAM = {"tool_failed": -2, "turn_unanswered": -1}
 _EXPLAINED_BY = {"no_tool_called": "tool_used", "any_failed": "tool_failed", "any_repeated": "tool_repeated"}
 _WORDING: dict[CauseKind, str] = {
     "tool_used": "{subject} is called in {after} of sessions",
@@ -57,7 +58,7 @@ def find_causes(matched: Matched, scores: Sequence[Tested], services: int = 1) -
     p_values = benjamini_hochberg(2 * special.ndtr(-np.abs([shift.z for shift in shifts]))) * services
     significant = [(shift, float(p)) for shift, p in zip(shifts, p_values, strict=True) if p <= ALPHA]
     # A renamed argument is one gone and one new, with equal evidence: the one gone says more.
-    significant.sort(key=lambda each: (-round(abs(each[0].z), 9), _order(each[0].feature.kind), each[0].z < 0))
+    significant.sort(key=lambda each: (-round(abs(each[0].z), 9), _order(each[0]), each[0].z < 0))
 
     ids = matched.sessions.column(lambda run: run.session_ids)
     causes = []
@@ -73,8 +74,10 @@ def find_causes(matched: Matched, scores: Sequence[Tested], services: int = 1) -
     return causes
 
 
-def _order(kind: CauseKind) -> int:
-    return get_args(CauseKind).index(kind)
+def _order(shift: _Shift) -> int:
+    """Among equals: a failing tool can end a turn, and a turn that ends early skips its tools."""
+    kind = shift.feature.kind
+    return _UPSTREAM[kind] if shift.z > 0 and kind in _UPSTREAM else get_args(CauseKind).index(kind)
 
 
 def _shift(feature: Feature, whole: Design) -> _Shift | None:

@@ -95,7 +95,8 @@ def _measure(scorer: Scorer, matched: Matched, policy: Policy) -> Tested | Evalu
         return replace(change, reason=refusal)
     for side, share in zip(("baseline", "candidate"), coverage, strict=True):
         if share is not None and (share < policy.min_coverage - _DUST or share == 0):
-            scored = f"only {math.floor(share * 1000) / 10:g}% of the {side}'s targets were scored"
+            amount = f"only {math.floor(share * 1000) / 10:g}%" if share else "none"
+            scored = f"{amount} of the {side}'s targets were scored"
             return replace(change, reason=f"{scored}, and a verdict needs {policy.min_coverage:.0%}")
 
     scale = scale_of(scorer.low, scorer.high, float(before.mean()))

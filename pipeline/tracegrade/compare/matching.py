@@ -149,6 +149,9 @@ def _paired(sessions: Sessions, keys: Texts, references: Texts) -> Matched:
     gone = np.fromiter(map(listed["gone"].__contains__, keys[~is_candidate]), bool).mean()
     if gone > 1 - PAIRED_SHARE and chosen.any():
         doubts.append(f"The candidate did not run the scenarios of {gone:.0%} of the baseline's sessions.")
+    # A scenario that hangs or dies leaves no trace. Unlike one that was removed, it is still in the references.
+    elif gone and sessions.runs[1].unmatched_references > sessions.runs[0].unmatched_references:
+        doubts.append("The candidate has no session of some scenarios that its references still list.")
     by_prompt = [name.startswith("prompt:") for name in names]
     basis = "first prompt" if by_prompt and all(by_prompt) else "scenario"
     return Matched(

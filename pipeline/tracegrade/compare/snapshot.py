@@ -64,6 +64,11 @@ class Label(_Part):
     targets: _Count
 
 
+class _Finding(_Part):
+    kind: str
+    count: _Count | None
+
+
 class _Columns(_Part):
     session_id: list[str | None]
     scenario: list[str | None]
@@ -78,6 +83,7 @@ class _File(_Part):
     incomplete_reasons: list[str]
     evaluators: list[Scorer]
     service_summary: list[Summary]
+    findings: list[_Finding]
     labels: list[Label]
     attributes: list[str]
     user_attribute: str | None
@@ -127,6 +133,7 @@ class Snapshot:
     usage: dict[Measure, Floats]
     scores: dict[str, Floats]
     marks: dict[str, list[Mark]]
+    unmatched_references: int = 0
 
     @classmethod
     def of(cls, db: Database, manifest: Manifest, settings: Settings) -> Self:
@@ -195,6 +202,7 @@ class Snapshot:
             usage=usage,
             scores=scores,
             marks=dict(marks),
+            unmatched_references=sum(each.count or 0 for each in file.findings if each.kind == "unmatched_references"),
         )
 
     def of_services(self, services: Collection[str]) -> Self:
