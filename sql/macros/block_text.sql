@@ -7,6 +7,7 @@ case
             ['type', 'block_type', 'text', 'json', 'annotations', 'meta', '_meta', 'citations', 'cache_control'],
             flatten(json_keys(value, '$[*]'))
         )
+        and list_has_all(['text', 'json', 'input_text', 'output_text', 'textBlock', 'jsonBlock'], value ->> '$[*].type')
         then coalesce(
             nullif(
                 array_to_string(

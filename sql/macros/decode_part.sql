@@ -7,11 +7,15 @@ case
     when p.tooluse is not null then message_part('call', p.tooluse.input, p.tooluse.tooluseid, p.tooluse.name)
     when p.toolresult is not null
         then message_part('result', p.toolresult.content, p.toolresult.tooluseid, null, p.toolresult.status = 'error')
-    -- Gemini
+    -- Gemini, as Python and as the other languages spell it
     when p.function_call is not null
         then message_part('call', p.function_call.args, p.function_call.id, p.function_call.name)
     when p.function_response is not null
         then message_part('result', p.function_response.response, p.function_response.id, p.function_response.name)
+    when p.functioncall is not null
+        then message_part('call', p.functioncall.args, p.functioncall.id, p.functioncall.name)
+    when p.functionresponse is not null
+        then message_part('result', p.functionresponse.response, p.functionresponse.id, p.functionresponse.name)
     -- Chat Completions
     when p.function is not null then message_part('call', p.function.arguments, p.id, p.function.name)
     -- OTel, Anthropic, Responses, Vercel, LangChain and LlamaIndex name the type.
@@ -24,7 +28,7 @@ case
             p.is_error or p.status = 'error'
         )
     when
-        coalesce(p.type, p.block_type) in ('tool_call', 'tool_use', 'tool-call', 'function_call', 'toolUseBlock')
+        coalesce(p.type, p.block_type) in ('tool_call', 'tool_use', 'tool-call', 'function_call', 'toolUse', 'toolUseBlock')
         or p.toolname is not null or (p.name is not null and p.args is not null)
         then message_part(
             'call',
@@ -38,7 +42,7 @@ case
         then message_part('text', coalesce(p.text, json_text(p.content), p.refusal))
     -- Converse and Gemini text has no type. An object with more in it than text is someone's own JSON.
     when p.text is not null and coalesce(p.type, p.block_type) is null
-        and (len(json_keys(part)) = 1 or json_exists(part, 'thought') or json_exists(part, 'thought_signature'))
+        and (len(json_keys(part)) = 1 or list_has_any(json_keys(part), ['thought', 'thought_signature', 'thoughtSignature']))
         then message_part('text', p.text)
     else message_part(null, null)
 end;

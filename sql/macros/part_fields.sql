@@ -12,5 +12,7 @@ from_json(part, '{
     "toolUse": {"toolUseId": "varchar", "name": "varchar", "input": "varchar"},
     "toolResult": {"toolUseId": "varchar", "status": "varchar", "content": "json"},
     "function_call": {"id": "varchar", "name": "varchar", "args": "varchar"},
+    "functionCall": {"id": "varchar", "name": "varchar", "args": "varchar"},
+    "functionResponse": {"id": "varchar", "name": "varchar", "response": "json"},
     "function_response": {"id": "varchar", "name": "varchar", "response": "json"}
 }');

@@ -114,7 +114,12 @@ joined as (
         coalesce(is_redacted(requests.arguments), true)
         or (not paired.is_certain and starts_with(tool_spans.arguments, '{')) is true
         or (tool_spans.shows_defaults and adds_keys(tool_spans.arguments, requests.arguments)) is true as uses_span,
-        if(uses_span, tool_spans.arguments, requests.arguments) as arguments,
+        coalesce(
+            if(uses_span, tool_spans.arguments, requests.arguments),
+            requests.arguments,
+            -- Empty arguments may be left out. With the result recorded, they were not hidden.
+            if(requests.name is not null and not is_redacted(tool_spans.result), '{}', null)
+        ) as arguments,
         coalesce(requests.place_from_end, row_number() over (
             partition by tool_spans.model_key order by tool_spans.span_key desc
         )) as place_from_end,

@@ -6,7 +6,14 @@ with wanted as (
         nodes.is_indexed is true and nodes.role = 'model' as is_indexed,
         request_steps.reads_input is not false as reads_input,
         request_steps.reads_tools is not false and nodes.role <> 'tool' as reads_tools,
-        case when nodes.role = 'model' then request_steps.tail when not nodes.is_stand_in then 4 end as tail
+        case
+            when nodes.role = 'model' then request_steps.tail
+            -- An agent's whole state is read where it may be all that names a tool.
+            when not nodes.is_stand_in and nodes.trace_key not in (
+                select trace_key from nodes
+                where role = 'tool' and failed and tool_name is null
+            ) then 4
+        end as tail
     from node_records
     inner join nodes on node_records.span_key = nodes.span_key
     left join request_steps on node_records.span_key = request_steps.span_key

@@ -14,6 +14,9 @@ with each_message as (
         role,
         joined_text(list({ 'position': part_index, 'text': value }) filter (kind = 'text' and value <> '')) as text,
         bool_or(kind = 'call') as has_calls,
+        bool_or(kind = 'result') as has_results,
+        max(part_index) filter (kind = 'call') > coalesce(max(part_index) filter (kind = 'text'), -1) as is_request,
+        any_value(value) filter (kind = 'result' and direction = 'output' and failed is not true) as result,
         bool_or(kind = 'cut') as is_cut,
         bool_or(kind is not null) as is_understood,
         any_value(usage) as usage
@@ -25,7 +28,11 @@ placed as (
     select
         *,
         is_output::integer * 1000000000 + message_index as position,
-        role = 'user' and text is not null as is_prompt
+        role = 'user' and text is not null as is_prompt,
+        -- A user may send a picture and no words. What they said before the last answer is then not the prompt.
+        role = 'user' and (is_prompt or (has_results or has_calls) is not true) as is_users,
+        count(*) filter (role = 'assistant') over (partition by span_key, is_output order by message_index) as exchange,
+        role = 'assistant' and text is not null and is_request is not true as is_answer
     from each_message
 )
 
@@ -34,19 +41,20 @@ select
     joined_text(
         list({ 'position': position, 'text': text }) filter (role = 'system' and not is_output and text is not null)
     ) as system_prompt,
-    arg_max(text, position) filter (is_prompt and not is_output) as prompt,
-    arg_max(text, position) filter (is_prompt and is_output) as echoed_prompt,
+    arg_max_null(text, (exchange, is_prompt, position)) filter (is_users and not is_output) as prompt,
+    arg_max_null(text, (exchange, is_prompt, position)) filter (is_users and is_output) as echoed_prompt,
     if(
-        min(position) filter (role = 'assistant') < max(position) filter (is_prompt and not is_output),
+        min(position) filter (role = 'assistant') < max(position) filter (is_users and not is_output),
         arg_min(text, position) filter (is_prompt), null
     ) as opening_prompt,
     -- State that is handed back holds the history too: an answer must come after the last prompt in it.
     coalesce(
-        max(position) filter (is_output and role = 'assistant' and text is not null)
-        > coalesce(max(position) filter (is_output and (is_prompt or role = 'tool')), 0), false
+        max(position) filter (is_output and is_answer)
+        > coalesce(max(position) filter (is_output and (is_users or is_request or role = 'tool')), 0), false
     ) as has_answer,
-    if(has_answer, arg_max(text, position) filter (is_output and role = 'assistant' and text is not null), null)
-        as answer,
+    if(has_answer, arg_max(text, position) filter (is_output and is_answer), null) as answer,
+    arg_max_null(result, position) filter (is_output) as closing_result,
+    arg_max_null(is_request, position) filter (is_output) as ends_in_request,
     coalesce(arg_max(has_calls, position) filter (is_output and role = 'assistant'), false) as ends_in_calls,
     coalesce(bool_or(is_output and is_understood and not is_cut), false) as has_output,
     coalesce(bool_or(not is_output and is_understood and role <> 'system'), false) as has_input,

@@ -23,7 +23,8 @@ create temp table stand_ins as
 with outputs as (
     select
         record_id,
-        json_text(record -> '$.body.output.messages[#-1].content') as output
+        json_text(record -> '$.body.output.messages[#-1].content') as output,
+        json_text(record -> '$.body.output.messages[0].content') as first_output
     from staged_records
     where record_id in (
         select record_id from spanless_logs
@@ -33,9 +34,16 @@ with outputs as (
 
 ruled as (
     select
-        record_id,
-        record_role(output) as role
+        outputs.record_id,
+        trim(try(outputs.output ->> '$[#-1].parts[#-1].content'), chr(10)) as words,
+        case
+            -- An agent repeats its model's answer, and may do so in the same shape.
+            when words <> '' and words = lag(words) over trace then null
+            else coalesce(record_role(outputs.output), record_role(outputs.first_output))
+        end as role
     from outputs
+    inner join spanless_logs as logs on outputs.record_id = logs.record_id
+    window trace as (partition by logs.trace_key order by logs.start_ns, logs.span_hash)
 ),
 
 each_span as (

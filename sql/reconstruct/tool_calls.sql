@@ -130,13 +130,14 @@ select
         when not is_redacted(ordered.arguments) then false
     end as arguments_malformed,
     if(is_redacted(ordered.result), null, ordered.result) as result,
-    ordered.failed,
     ordered.start_ns,
     ordered.end_ns,
     case
         when declared_tools.name is not null then true
         when agent_ids.tools_complete and ordered.name is not null then false
     end as declared,
+    -- A tool that does not exist has no span to fail.
+    ordered.failed or (ordered.span_key is null and declared is false) as failed,
     coalesce(declared_tools.description, ordered.description) as description,
     coalesce(declared_tools.parameters, tool_schema(ordered.parameters)) as parameters
 from ordered

@@ -21,7 +21,7 @@ with wrapped as (
     select
         contents.span_key as result_key,
         nodes.framework,
-        contents.output_text as value
+        if(nodes.framework = 'langgraph', tool_message_json(contents.output_text), contents.output_text) as value
     from contents
     inner join nodes on contents.span_key = nodes.span_key
     where contents.role = 'tool'
@@ -37,6 +37,21 @@ with wrapped as (
 select * from unwrapped_results('wrapped');
 
 create temp table tool_spans as
+-- A failed span that names no tool: the agent's state has a failed result that repeats its error.
+with named_by_error as (
+    select
+        tools.span_key,
+        min(parts.name) as name
+    from parts
+    inner join nodes as agents on parts.span_key = agents.span_key
+    inner join nodes as tools on agents.trace_key = tools.trace_key
+    where
+        parts.kind = 'result' and parts.failed and tools.role = 'tool' and tools.failed and tools.tool_name is null
+        and contains(json_text(parts.value), tools.error)
+    group by tools.span_key
+    having min(parts.name) = max(parts.name)
+)
+
 select
     nodes.span_key,
     nodes.context_key,
@@ -48,7 +63,8 @@ select
         if(
             regexp_matches(nodes.name, '(Tool\.task|StructuredTool|DynamicTool)$'), null,
             coalesce(nodes.entity_name, regexp_replace(nodes.name, '^execute_tool |\.tool$', '', 'g'))
-        )
+        ),
+        named_by_error.name
     ) as name,
     coalesce(contents.call_id, results.call_id) as call_id,
     tool_arguments(contents.input_text) as arguments,
@@ -63,4 +79,5 @@ from nodes
 inner join tool_steps on nodes.span_key = tool_steps.span_key
 left join contents on nodes.span_key = contents.span_key
 left join results on nodes.span_key = results.result_key
+left join named_by_error on nodes.span_key = named_by_error.span_key
 where nodes.role = 'tool'

@@ -45,10 +45,13 @@ top as (
         said.has_output,
         said.is_cut,
         is_redacted(said.prompt) or is_redacted(said.answer) as is_hidden,
-        readable(coalesce(said.prompt, said.echoed_prompt)) as prompt,
+        readable(coalesce(said.prompt, said.echoed_prompt), is_verbatim := nodes.role = 'model') as prompt,
         not said.has_input as lacks_input_messages,
         said.opening_prompt,
-        readable(said.answer) as answer,
+        nodes.role = 'agent' and awaits_approval(nodes.framework, said.answer, said.ends_in_request) as is_waiting,
+        if(is_waiting, null, readable(said.answer, is_verbatim := nodes.role = 'model')) as answer,
+        -- A graph ends on a tool's result when the tool returns directly, or takes the structured response.
+        if(nodes.role = 'agent' and nodes.framework = 'langgraph', said.closing_result, null) as closing_result,
         agent_json.json_input,
         agent_json.json_output
     from nodes
@@ -79,6 +82,9 @@ gathered as (
             )
         ) as model_answer,
         bool_or(top.has_output and (top.role = 'agent' or top.span_key = activity.last_model_key)) as has_output,
+        arg_max(top.closing_result, (top.end_ns, -top.span_key))
+        filter (top.end_ns >= coalesce(activity.last_request_ns, 0)) as closing_result,
+        bool_or(top.is_waiting and top.end_ns >= coalesce(activity.last_request_ns, 0)) as is_waiting,
         bool_or(top.is_hidden) as is_hidden,
         bool_or(top.is_cut) as is_cut
     from top
@@ -90,7 +96,8 @@ handed_back as (
     select
         trace_key,
         arg_max(
-            coalesce(if(is_json_container(arguments), arguments ->> 'answer', null), arguments), start_ns
+            if(try(json_keys(arguments)) = ['answer'], arguments ->> 'answer', arguments),
+            start_ns
         ) as answer
     from judged_calls
     where role = 'answer' and depth = 0
@@ -115,7 +122,14 @@ candidates as (
     select
         activity.*,
         gathered.* exclude (trace_key),
-        handed_back.answer as tool_answer,
+        coalesce(handed_back.answer, case
+            when gathered.closing_result is not null then coalesce(
+                json_text(first_found(json_extract(
+                    gathered.json_output, ['$.structured_response', '$.outputs.structured_response', '$.structuredResponse']
+                ))),
+                block_text(gathered.closing_result)
+            )
+        end) as tool_answer,
         if(gathered.is_unread_input, named_input(gathered.json_input), null) as input_field,
         named_output(gathered.unread_output) as output_field,
         outer_agent.failed is true as agent_failed,
@@ -144,16 +158,17 @@ chosen as (
                 and coalesce(contains(coalesce(agent_prompt, model_prompt), input_field), is_call_record(json_input))
                 then { 'source': 'agent', 'text': input_field }
             -- Some agent spans hold the conversation's first prompt on every turn.
-            when agent_prompt = opening_prompt and not contains(model_prompt, agent_prompt)
+            when agent_prompt = opening_prompt and contains(model_prompt, agent_prompt) is not true
                 then { 'source': 'model', 'text': model_prompt }
             when agent_prompt is not null then { 'source': 'agent', 'text': agent_prompt }
             when model_prompt is not null then { 'source': 'model', 'text': model_prompt }
-            when is_unread_input and not is_call_record(json_input) and not has_models
+            when is_unread_input and not is_call_record(json_input) and not has_models and not is_spanless
                 then { 'source': 'agent', 'text': json_input }
         end as prompt,
         case
             when agent_failed then null
             when json_output = model_answer then { 'source': 'agent', 'text': model_answer }
+            when json_output = tool_answer then { 'source': 'agent', 'text': tool_answer }
             when agent_answer is not null then { 'source': 'agent', 'text': agent_answer }
             when
                 output_field is not null and not coalesce(is_json_container(model_answer), false)
@@ -181,16 +196,17 @@ select
     has_dropped,
     is_hidden,
     is_cut,
-    own_words(prompt.text, framework) as user_prompt,
+    nullif(own_words(prompt.text, framework), '') as user_prompt,
     prompt.source as prompt_source,
-    final_words(response.text, framework) as response,
+    nullif(final_words(response.text, framework), '') as response,
     response.source as response_source,
     agent_failed or (response.text is null and part_failed is true) as failed,
     if(failed, error, null) as error,
     expects_agent and not has_agent and not is_spanless and not failed as lost_agent,
     case
-        when response.text is not null then true
+        when response.text is not null then response.text <> ''
         when failed then false
+        when is_waiting then null
         when has_output and has_agent and not is_paused and is_hidden is not true and not is_cut then false
     end as answered
 from chosen

@@ -8,6 +8,8 @@ select
     row_number() over () as priority
 from (
     values
+    -- An MCP client may add its attributes to the framework's own tool span.
+    ('*', 'op=execute_tool .*mcp', 'execute_tool .*', 'tool'),
     -- Spans that look like a part and are not.
     ('*', 'mcp', '.*', 'other'),
     ('google-adk', '.*', 'execute_tool \(merged.*', 'other'),

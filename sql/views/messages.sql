@@ -33,7 +33,7 @@ each_message as (
         direction,
         message_index,
         if(kind = 'result', part_index, null) as result_index,
-        any_value(if(kind = 'result', 'tool', role)) as role,
+        if(bool_or(kind = 'call'), 'assistant', any_value(if(kind = 'result', 'tool', role))) as role,
         joined_text(
             list({ 'position': part_index, 'text': if(kind = 'result', block_text(value), value) })
             filter (kind in ('text', 'result') and value <> '')

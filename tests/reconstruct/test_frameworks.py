@@ -6,9 +6,6 @@ import pytest
 
 from support.recordings import LAYOUTS, ROWS, expected_turns, faults, stored_turns
 
-# Its failed tool span is named for the tool's class, and has no id by which to find the real name.
-UNNAMED_FAILED_CALL = "langgraph-ts__traceloop"
-
 
 @pytest.fixture(scope="module", params=LAYOUTS)
 def layout(request):
@@ -30,8 +27,6 @@ def turns(db):
 def test_every_turn_is_as_scripted(row, layout, turns):
     found = []
     for want in expected_turns(row, layout):
-        if row.name == UNNAMED_FAILED_CALL and want["scenario"] == "tool_error":
-            want["tool_calls"] = [call | {"name": None} if call["error"] else call for call in want["tool_calls"]]
         found += [(want["scenario"], *fault) for fault in faults(want, turns.get(want["trace_id"]))]
     assert found == []
 
