@@ -17,7 +17,8 @@ each_attribute as (
         has_input_value,
         has_output_value,
         is_trimmed,
-        unnest(indexed_attributes, recursive := true)
+        unnest(indexed_keys) as key,
+        unnest(indexed_values) as value
     from layers
     where is_span
 ),
@@ -57,8 +58,8 @@ each_message as (
             'value': value
         }) filter (len(path) > 4)) as nested
     from keyed
-    where message_index is not null
     group by session_id, trace_id, span_key, direction, message_index
+    having count(message_index) > 0
 ),
 
 -- An event record takes each message's `content` without its index, and skips the messages that have none. A message
@@ -76,7 +77,9 @@ counted as (
             partition by session_id, trace_id, span_key, direction order by message_index
             rows between unbounded preceding and unbounded following
         ),
-        earlier as (partition by session_id, trace_id, span_key, direction order by message_index rows unbounded preceding)
+        earlier as (
+            partition by session_id, trace_id, span_key, direction order by message_index rows unbounded preceding
+        )
 ),
 
 -- Kept as rows: a list on each of its own messages would grow with the square of the history.
@@ -159,8 +162,8 @@ split as (
             list_filter(coalesce(nested, []), lambda leaf: leaf.is_call and leaf.field = 'name'),
             lambda named: message_part(
                 'call',
-                list_filter(nested, lambda leaf: leaf.is_call and leaf.position = named.position and leaf.field = 'arguments')[1].value,
-                list_filter(nested, lambda leaf: leaf.is_call and leaf.position = named.position and leaf.field = 'id')[1].value,
+                call_field(nested, named.position, 'arguments'),
+                call_field(nested, named.position, 'id'),
                 named.value
             )
         ) as parts

@@ -4,7 +4,8 @@ case
     when entries is not null
         then entries[coalesce(
             list_position(list_transform(
-                entries, lambda entry: starts_with(entry.content, '"[{') and contains(left(entry.content, 60), '\"parts\"')
+                entries,
+                lambda entry: starts_with(entry.content, '"[{') and contains(left(entry.content, 60), '\"parts\"')
             ), true),
             list_position(list_transform(
                 entries, lambda entry: entry.role <> 'system' and starts_with(entry.content, '"')

@@ -56,24 +56,24 @@ located as (
         ) as log_name,
         if(log_name <> '', record ->> 'body', null) as log_body,
         -- Indexed attributes have no fixed names. Listing a span's keys is slow, so only these spans pay for it.
-        if(is_indexed and not is_moved, json_keys(record, 'attributes'), null) as all_keys,
-        if(is_indexed and not is_moved, json_extract_string(record, '$.attributes.*'), null) as all_values
+        -- A condition around a list would copy all its items, so conditions go inside.
+        if(is_indexed and not is_moved, record, null) as indexed_record,
+        json_keys(indexed_record, 'attributes') as all_keys,
+        json_extract_string(indexed_record, '$.attributes.*') as all_values
     from parsed
 ),
 
--- Of each indexed attribute: its input message's index, or -1 for an output message.
+-- Of each indexed attribute: its input message's index, -1 for an output message, or -2 for a tool.
 placed as (
     select
         *,
         list_transform(all_keys, lambda key: case
             when key ^@ 'llm.input_messages.' or key ^@ 'gen_ai.prompt.'
-                then coalesce(try_cast(split_part(key, '.', 3) as integer), -2)
+                then if(reads_input, coalesce(try_cast(split_part(key, '.', 3) as integer), -3), 0)
             when key ^@ 'llm.output_messages.' or key ^@ 'gen_ai.completion.' then -1
-            else -2
+            when key ^@ 'llm.tools.' or key ^@ 'llm.request.functions.' then -2
+            else -3
         end) as places,
-        if(reads_tools, list_transform(
-            all_keys, lambda key: key ^@ 'llm.tools.' or key ^@ 'llm.request.functions.'
-        ), null) as is_tool_key,
         list_position(list_transform(
             moved_input, lambda entry: entry.role = 'system' and not starts_with(entry.content, '{')
         ), true) as system_position
@@ -87,14 +87,17 @@ trimmed as (
         list_transform(
             places, lambda place: place = -1 or (reads_input and place >= 0 and (place < 2 or place >= first_kept))
         ) as is_kept,
-        attributes_where(all_keys, all_values, is_tool_key) as tool_attributes
+        if(reads_tools, list_transform(places, lambda place: place = -2), null) as is_tool,
+        list_where(all_keys, is_tool) as tool_keys,
+        list_where(all_values, is_tool) as tool_values
     from placed
 ),
 
 sided as (
     select
         *,
-        attributes_where(all_keys, all_values, is_kept) as indexed_attributes,
+        list_where(all_keys, is_kept) as indexed_keys,
+        list_where(all_values, is_kept) as indexed_values,
         list_max(places) >= 0 as has_indexed_input,
         list_contains(places, -1) as has_indexed_output,
         case when reads_input or reads_tools then coalesce(
@@ -174,9 +177,10 @@ select
     a."agentcore.invocation.agent_response" is not null or a."output.mime_type" = 'text/plain' as is_plain_output,
     a."input.mime_type" is not null as has_input_value,
     a."output.mime_type" is not null as has_output_value,
-    case when is_indexed and is_moved and reads_input then moved_input end as input_entries,
-    case when is_indexed and is_moved then moved_output end as output_entries,
-    indexed_attributes,
+    list_filter(moved_input, lambda entry: is_indexed and reads_input) as input_entries,
+    list_filter(moved_output, lambda entry: is_indexed) as output_entries,
+    indexed_keys,
+    indexed_values,
     first_kept > 0 as is_trimmed,
     has_indexed_input,
     has_indexed_output,
@@ -211,12 +215,14 @@ select
             )
     end as message_events,
     case when reads_tools then coalesce(
-        indexed_tools(tool_attributes),
+        indexed_tools(tool_keys, tool_values),
         a."gen_ai.tool.definitions", a."ai.prompt.tools", a."gen_ai.agent.tools", a."smolagents.tools_names",
         a."open_ai.agent.tools",
         case
             when role = 'model' and input_text ^@ '{' and contains(input_text, '"tools"')
-                then first_found(try(json_extract(input_text, ['$.tools', '$.config.tools', '$.kwargs.tools'])))::varchar
+                then first_found(try(
+                    json_extract(input_text, ['$.tools', '$.config.tools', '$.kwargs.tools'])
+                ))::varchar
         end
     ) end as tools_text,
     coalesce(a."gen_ai.tool.call.id", a."tool.id", a."ai.toolCall.id") as call_id,

@@ -44,8 +44,9 @@ searched as (
         * exclude (places),
         places is not null as is_json,
         coalesce(
-            first_where(places, list_transform( -- noqa: PRS
-                places, lambda place, position: position <= len(places) - 3 and (place ^@ '[' or place ^@ '{')
+            first_where(places, list_transform(
+                places, -- noqa: PRS
+                lambda place, position: position <= len(places) - 3 and (place ^@ '[' or place ^@ '{')
             )),
             document
         ) as found,

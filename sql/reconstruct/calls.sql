@@ -162,7 +162,9 @@ replays as (
             on unanswered.model_key = replayed.model_key and unanswered.place_from_end = replayed.place_from_end
         where
             coalesce(unanswered.name = replayed.name, true)
-            and not (unanswered.request_key is not null and unanswered.call_id <> replayed.call_id and replayed.name is null) is true
+            and not (
+                unanswered.request_key is not null and unanswered.call_id <> replayed.call_id and replayed.name is null
+            ) is true
     ) as candidates
     group by row_key
 )

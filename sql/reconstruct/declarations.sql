@@ -9,14 +9,14 @@ where tools_text is not null;
 create temp table declared_tools as
 with texts as (
     select distinct tools_text from contents
-    where is_json_container(tools_text)
+    where tools_text is not null
 ),
 
 -- An entry may itself be JSON inside a string, and Gemini's holds several functions.
 each_entry as (
     select
         hash(tools_text) as tools_hash,
-        unnest(from_json(tools_text, '["json"]')) as given
+        unnest(try(from_json(tools_text, '["json"]'))) as given
     from texts
 ),
 

@@ -33,8 +33,8 @@ select
 from in_order
 where role <> 'model';
 
--- request_steps: one row per model request. Inputs repeat the history, so one is read only where it can hold news: at an
--- agent's start, after a possible handoff, or after a call whose result nothing else recorded.
+-- request_steps: one row per model request. Inputs repeat the history, so one is read only where it can hold news: at
+-- an agent's start, after a possible handoff, or after a call whose result nothing else recorded.
 create temp table request_steps as
 with suspects as (
     select

@@ -44,7 +44,8 @@ select
         when numbered.context_key < 0 then null
         when owner.role = 'tool' then coalesce(owner.tool_name, owner.name)
         else coalesce(
-            owner.agent_name, regexp_replace(owner.name, '^invoke_agent |^agent_run \[|\]$|\.(agent|workflow)$', '', 'g')
+            owner.agent_name,
+            regexp_replace(owner.name, '^invoke_agent |^agent_run \[|\]$|\.(agent|workflow)$', '', 'g')
         )
     end as agent,
     numbered.context_key < 0 or (owner.depth = 0 and owner.role = 'agent') as is_top
@@ -89,9 +90,10 @@ from located
 left join suspects on located.framework = suspects.framework and located.name = suspects.name;
 
 create temp table built_tool_calls as
-with ordered as (
+with in_order as (
     select
-        *,
+        rowid as row_key,
+        trace_key,
         row_number() over turn - 1 as call_index,
         row_number() over (partition by model_key order by request_key) as request_index,
         (request_key is not null and lag(if(request_key is null, null, model_key)) over turn = model_key)
@@ -104,6 +106,20 @@ with ordered as (
             partition by trace_key, depth order by start_ns, request_key, span_key
             rows between unbounded preceding and 1 preceding
         )
+),
+
+-- Sorting copies whole rows, so the long texts join afterwards.
+ordered as (
+    select
+        judged_calls.*,
+        stepped.* exclude (row_key, trace_key)
+    from judged_calls
+    inner join (
+        select
+            *,
+            count(*) filter (is_parallel is not true) over (partition by trace_key order by call_index) - 1 as step
+        from in_order
+    ) as stepped on judged_calls.rowid = stepped.row_key
 )
 
 select
@@ -112,9 +128,7 @@ select
     ordered.trace_key,
     coalesce(ordered.own_span_id, md5(ordered.near_span_id || ordered.request_index)[:16]) as span_id,
     ordered.call_index::integer as call_index,
-    (count(*) filter (ordered.is_parallel is not true) over (
-        partition by ordered.trace_key order by ordered.call_index
-    ) - 1)::integer as step,
+    ordered.step::integer as step,
     ordered.call_id,
     agent_ids.agent_id,
     agent_ids.agent,

@@ -56,7 +56,9 @@ left_out as (
             count(*) as spans
         from numbered
         inner join classes using (class_key)
-        where numbered.role = 'left_out' and (treatment = 'unknown' or (treatment = 'plumbing' and contains(markers, 'op=invoke')))
+        where
+            numbered.role = 'left_out'
+            and (treatment = 'unknown' or (treatment = 'plumbing' and contains(markers, 'op=invoke')))
         group by trace_key, scope, markers = ''
     ) as each_scope
     group by trace_key

@@ -1,4 +1,5 @@
 -- fields: one row per entry of a chunk, with what is needed to place and classify it. Content stays in the record.
+-- `guarded` is `try` for a chunk that holds broken JSON, and otherwise nothing.
 with parsed as (
     select
         file_id,
@@ -7,7 +8,7 @@ with parsed as (
         record_id,
         digest,
         record,
-        try(from_json(record, '{
+        guarded(from_json(record, '{
             "traceId": "varchar", "spanId": "varchar", "parentSpanId": "varchar", "name": "varchar",
             "startTimeUnixNano": "bigint", "endTimeUnixNano": "bigint", "durationNano": "bigint",
             "timeUnixNano": "bigint", "observedTimeUnixNano": "bigint", "eventName": "varchar",
@@ -40,7 +41,8 @@ with parsed as (
                 "gen_ai.usage.cache_write_input_tokens": "uinteger",
                 "llm.token_count.prompt_details.cache_write": "uinteger",
                 "gen_ai.tool.status": "varchar", "tool.status": "varchar", "error.type": "varchar",
-                "gen_ai.evaluation.name": "varchar",
+                "gen_ai.tool.call.result": "varchar", "output.value": "varchar", "traceloop.entity.output": "varchar",
+                "gcp.vertex.agent.tool_response": "varchar", "gen_ai.evaluation.name": "varchar",
                 "gen_ai.prompt.0.role": "varchar", "gen_ai.completion.0.role": "varchar",
                 "gen_ai.completion.0.finish_reason": "varchar", "llm.input_messages.0.message.role": "varchar"
             }
@@ -124,7 +126,10 @@ select
         if(a."mcp.method.name" is not null, 'mcp', null),
         if(a."gcp.vertex.agent.event_id" is not null or r.scope.name = 'gcp.vertex.agent', 'adk_request', null),
         if(contains(a.metadata, '"langgraph_node"'), 'graph_node', null),
-        if(coalesce(a."agentcore.invocation.user_prompt", a."agentcore.invocation.agent_response") <> '', 'invocation', null)
+        case
+            when coalesce(a."agentcore.invocation.user_prompt", a."agentcore.invocation.agent_response") <> ''
+                then 'invocation'
+        end
     )) as markers,
     hash(r.scope.name, markers, coalesce(event_name, r.name)) as class_key,
     a."openinference.span.kind" = 'LLM' or coalesce(
@@ -132,16 +137,14 @@ select
         a."llm.input_messages.0.message.role"
     ) is not null as is_indexed,
     -- Only a hint: without it, a tool's result is also sought in the next model input.
+    r.body.output is not null or a."gen_ai.tool.status" is not null or a."gen_ai.tool.call.result" is not null
+    or a."output.value" is not null or a."traceloop.entity.output" is not null
+    or a."gcp.vertex.agent.tool_response" is not null as has_result,
     case
-        when r.body.output is not null or a."gen_ai.tool.status" is not null then true
-        when tool_name is not null
-            then contains(record, 'gen_ai.tool.call.result"') or contains(record, 'output.value"')
-            or contains(record, 'traceloop.entity.output"') or contains(record, 'vertex.agent.tool_response"')
-    end as has_result,
-    list_filter(
-        [a."gen_ai.response.model", a."llm.model_name", a."gen_ai.request.model"],
-        lambda model: model not in ('', 'null', 'None', 'unknown', '<synthetic>')
-    )[1] as model,
+        when is_model_name(a."gen_ai.response.model") then a."gen_ai.response.model"
+        when is_model_name(a."llm.model_name") then a."llm.model_name"
+        when is_model_name(a."gen_ai.request.model") then a."gen_ai.request.model"
+    end as model,
     coalesce(a."llm.provider", a."gen_ai.provider.name", a."gen_ai.system") as provider,
     coalesce(
         a."gen_ai.usage.input_tokens", a."gen_ai.usage.prompt_tokens", a."llm.token_count.prompt",

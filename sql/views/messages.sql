@@ -39,8 +39,9 @@ each_message as (
             filter (kind in ('text', 'result') and value <> '')
         ) as content,
         any_value(call_id) filter (kind = 'result') as tool_call_id,
-        list_sort(list({ 'position': part_index, 'id': call_id, 'name': name, 'arguments': value }) filter (kind = 'call'))
-            as calls,
+        list_sort(
+            list({ 'position': part_index, 'id': call_id, 'name': name, 'arguments': value }) filter (kind = 'call')
+        ) as calls,
         bool_or(kind is not null) as is_understood
     from message_parts('by_span', 'by_record')
     group by session_id, trace_id, span_key, direction, message_index, if(kind = 'result', part_index, null)

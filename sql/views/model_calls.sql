@@ -16,7 +16,9 @@ select
     built.cache_read_tokens,
     built.cache_write_tokens,
     coalesce(
-        token_cost(prices, built.uncached_tokens, built.output_tokens, built.cache_read_tokens, built.cache_write_tokens),
+        token_cost(
+            prices, built.uncached_tokens, built.output_tokens, built.cache_read_tokens, built.cache_write_tokens
+        ),
         built.list_cost_usd
     ) as cost_usd,
     built.failed

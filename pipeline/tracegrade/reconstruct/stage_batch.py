@@ -1,10 +1,12 @@
 """One batch of files as Parquet: the raw records, their typed fields, an index of traces, and each file's account."""
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import chain, count, islice
 from pathlib import Path
 
+import duckdb
 import orjson
 import polars as pl
 import pyarrow as pa
@@ -20,6 +22,7 @@ from tracegrade.store.database import ArrowRows, scan
 
 # DuckDB parses all the records of a vector before it reads any, so smaller ones stay in the processor's cache.
 ROWS_PARSED_TOGETHER = 512
+Part = tuple[Path, pa.Table]
 _NO_RECORDS = pl.DataFrame(schema={"file": pl.Int32, "position": pl.Int64, "record": pl.String})
 
 
@@ -39,7 +42,7 @@ def stage_batch(batch: Batch) -> None:
         hand_in(folder, batch.workplace.store / "staged" / batch.name)
 
 
-def _stored_parts(frames: Iterator[pl.DataFrame], first_id: int, folder: Path) -> Iterator[pa.Table]:
+def _stored_parts(frames: Iterator[pl.DataFrame], first_id: int, folder: Path) -> Iterator[Part]:
     """Number each frame's records and write them down on their way. There is always at least one part."""
     next_id = first_id
     for part, frame in enumerate(chain([next(frames, _NO_RECORDS)], frames)):
@@ -56,8 +59,8 @@ def _stored_parts(frames: Iterator[pl.DataFrame], first_id: int, folder: Path) -
         next_id += len(frame)
         table = numbered.to_arrow(compat_level=pl.CompatLevel.newest())
         pq.write_table(
-            table.select(["record_id", "record"]),
-            folder / f"records-{part}.parquet",
+            table,
+            path := folder / f"records-{part}.parquet",
             compression="zstd",
             compression_level=1,
             use_dictionary=False,
@@ -65,23 +68,39 @@ def _stored_parts(frames: Iterator[pl.DataFrame], first_id: int, folder: Path) -
             store_schema=False,
             row_group_size=ROWS_PARSED_TOGETHER,
         )
-        yield table
+        yield path, table
 
 
-def _write_fields(db: Database, first: pa.Table, rest: Iterable[pa.Table], path: Path) -> None:
+def _write_fields(db: Database, first: Part, rest: Iterator[Part], path: Path) -> None:
     """Several parts stream through one statement, since planning it costs as much as parsing ten megabytes."""
+    stored: list[Path] = []
     failures: list[Exception] = []
 
     def rows() -> Iterator[pa.RecordBatch]:
         try:
-            for part in chain([first], rest):
+            for part_path, part in chain([first], rest):
+                stored.append(part_path)
                 yield from part.to_batches(ROWS_PARSED_TOGETHER)
         except Exception as error:  # Through Arrow it would arrive as mere text.
             failures.append(error)
 
-    db.connection.register("chunk", ArrowRows(pa.RecordBatchReader.from_batches(first.schema, rows())))
-    options = "compression lz4_raw, preserve_order false, row_group_size 16384, write_bloom_filter false"
-    db.execute(f"copy ({read_sql('stage/fields')}) to {literal(path)} ({options})")
+    def write(guard: str) -> None:
+        db.execute(f"create or replace temp macro guarded(value) as {guard}(value)")
+        options = "compression lz4_raw, preserve_order false, row_group_size 16384, write_bloom_filter false"
+        db.execute(f"copy ({read_sql('stage/fields')}) to {literal(path)} ({options})")
+
+    batches = rows()
+    db.connection.register(
+        "chunk", ArrowRows(pa.RecordBatchReader.from_batches(first[1].schema, (row for row in batches)))
+    )
+    try:
+        write(guard="")
+    except duckdb.InvalidInputException:  # Broken JSON is rare, and `try` would slow every batch by a tenth.
+        deque(batches, maxlen=0)
+        db.connection.unregister("chunk")
+        db.execute(f"create temp view chunk as {scan(stored)}")
+        write(guard="try")
+        db.execute("drop view chunk")
     if failures:
         raise failures[0]
 

@@ -10,6 +10,7 @@ import duckdb
 from tracegrade.store.schema import SQL_FOLDER
 
 _PACKAGE = Path(__file__).parents[1]
+_STAGING_MACROS = ("hex_id", "plausible_ns", "is_model_name")
 
 
 def digest(*parts: object) -> str:
@@ -27,7 +28,7 @@ def staging_version() -> str:
         duckdb.__version__,
         version("polars"),
         _digest_of(_PACKAGE, "archives/**/*.py", "reconstruct/stage_batch.py"),
-        _digest_of(SQL_FOLDER, "unwrap/**/*.sql", "stage/*.sql", "macros/hex_id.sql", "macros/plausible_ns.sql"),
+        _digest_of(SQL_FOLDER, "unwrap/**/*.sql", "stage/*.sql", *(f"macros/{name}.sql" for name in _STAGING_MACROS)),
     )
 
 

@@ -6,6 +6,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
@@ -216,8 +217,14 @@ class Draft:
         described = asdict(self.manifest) | {"complete": self.manifest.complete}
         self.db.insert("runs", [{column.name: described[column.name] for column in tables()["runs"].columns[1:]}])
         written = self.db.connection.execute("select table_name from duckdb_tables() where not temporary").fetchall()
-        for name in tables().keys() & {name for (name,) in written}:
-            self.db.execute(f"copy {name} to {literal(folder / f'{name}.parquet')} (compression zstd)")
+
+        def write(name: str) -> None:
+            with self.db.connection.cursor() as cursor:
+                options = "compression zstd, compression_level 1"
+                cursor.execute(f"copy {name} to {literal(folder / f'{name}.parquet')} ({options})")
+
+        with ThreadPoolExecutor(2) as pool:  # `scores` takes as long as all the rest.
+            list(pool.map(write, sorted(tables().keys() & {name for (name,) in written})))
         self.manifest.write(folder)
         flush(*folder.iterdir(), folder)
         return Run(self.store, self.store._add(folder), self.manifest)
