@@ -9,7 +9,7 @@ import pytest
 from support.recordings import ROWS
 from support.tables import contents_of
 from support.telemetry import START, Session, Tool, Turn, records, write_archive, write_records
-from tracegrade.reconstruct import slicing, staging
+from tracegrade.reconstruct import dealing, slicing, staging
 from tracegrade.store.resources import usable_cores
 
 
@@ -55,6 +55,16 @@ def test_only_new_files_are_read_and_only_their_slices_rebuilt(load_run, tmp_pat
     assert len(shared(store, "staged") - batches) == len(shared(store, "built") - slices) == 1
     source = "select response_source from turns where session_id = 'late'"
     assert [run.connect().value(source) for run in (first, second)] == ["model", "agent"]
+
+
+def test_records_in_no_order_are_dealt_out_to_their_groups_and_give_the_same_tables(load_run, tmp_path, monkeypatch):
+    files = [path for row in ROWS[:2] for path in sorted((row / "split").iterdir())]
+    expected, deals = contents_of(load_run(*files)), []
+    monkeypatch.setattr(slicing, "READS_WORTH_DEALING", 0)
+    monkeypatch.setattr(staging, "SMALLEST_BATCH_BYTES", 1)
+    monkeypatch.setattr(slicing, "deal", lambda task: (deals.append(task), dealing.deal(task)))
+    assert contents_of(load_run(*files)) == expected
+    assert len(deals) > 1
 
 
 def test_a_removed_file_leaves_the_next_run_though_its_batch_stays(load_run, tmp_path):

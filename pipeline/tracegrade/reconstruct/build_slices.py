@@ -12,7 +12,6 @@ import orjson
 
 from tracegrade.reconstruct.prices import bundled_rates
 from tracegrade.reconstruct.slicing import SliceGroup
-from tracegrade.reconstruct.staging import PARTS_PER_FIELDS_FILE
 from tracegrade.reconstruct.workspace import hand_in
 from tracegrade.store import Database, literal, read_sql
 from tracegrade.store.database import BUILT_PARTS, scan
@@ -51,11 +50,9 @@ def _run(db: Database, *steps: str) -> None:
 
 
 def _attach_inputs(db: Database, group: SliceGroup) -> None:
-    staged = group.workplace.store / "staged"
-    for kind, parts_per_file in (("fields", PARTS_PER_FIELDS_FILE), ("records", 1)):
-        paths = {staged / batch / f"{kind}-{part // parts_per_file}.parquet" for batch, part in group.parts}
-        db.execute(f"create temp view staged_{kind} as {scan(sorted(paths))}")
-    db.execute(f"create temp table members as {scan([group.members])} where slice in {literal(list(group.keys))}")
+    group.files.attach(db)
+    is_own = f"slice_group = {group.number} and slice in {literal(list(group.keys))}"
+    db.execute(f"create temp table members as {scan([group.members])} where {is_own}")
     globs = [re.escape(scope).replace(r"\*", ".*").replace(r"\?", ".") for scope in group.scopes]
     db.set_variables(admitted_scopes="|".join(globs) or None)
 

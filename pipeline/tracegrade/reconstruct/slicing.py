@@ -4,12 +4,14 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from itertools import accumulate
+from itertools import accumulate, groupby
 from math import ceil
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from tracegrade.progress import Progress
+from tracegrade.reconstruct.dealing import READS_WORTH_DEALING, Deal, RecordFiles, deal, dealt_files, staged_files
 from tracegrade.reconstruct.engines import Engine
 from tracegrade.reconstruct.staging import StagedFile
 from tracegrade.reconstruct.versions import digest, rules_version
@@ -22,15 +24,18 @@ SLICE_BYTES = 64 * 2**20
 # Content is parsed as it streams by, so building holds less than the records' size. Large ones count several times.
 RECORD_BYTES_PER_BYTE_OF_MEMORY = 0.75
 
+Slice = dict[str, Any]  # A row of sql/stage/slices.sql, and its key.
+
 
 @dataclass(frozen=True)
 class SliceGroup:
-    """Slices that are built together. `members` is a Parquet file of their traces, and the files that hold each."""
+    """Slices that are built together. `members` is a Parquet file of all groups' traces: see its SQL."""
 
+    number: int
     keys: tuple[str, ...]
     size: int
     members: Path
-    parts: tuple[tuple[str, int], ...]
+    files: RecordFiles
     scopes: tuple[str, ...]
     workplace: Workplace
 
@@ -53,15 +58,15 @@ def build(
         from tracegrade.reconstruct.build_slices import build_slices
 
         limit = workplace.memory * RECORD_BYTES_PER_BYTE_OF_MEMORY
-        groups = [_group(db, each, scopes, workplace) for each in _shared_out(stale, engine.workers, limit)]
-        with progress.task("Rebuilding sessions", total=sum(group.size for group in groups)) as advance:
+        with progress.task("Rebuilding sessions", total=sum(each["bytes"] for each in stale)) as advance:
+            groups = _groups(db, _shared_out(stale, engine.workers, limit), scopes, workplace, engine)
             for group in engine.each(build_slices, groups):
                 advance(group.size)
-    db.execute("drop table if exists placed_traces")
+    db.execute("drop table if exists placed_traces; drop table if exists members")
     return [each["key"] for each in slices]
 
 
-def _plan(db: Database, files: Sequence[StagedFile], window: Window, store: Path) -> list[dict[str, Any]]:
+def _plan(db: Database, files: Sequence[StagedFile], window: Window, store: Path) -> list[Slice]:
     batches = sorted({file.batch for file in files})
     indexes = scan([store / "staged" / batch / "traces.parquet" for batch in batches])
     db.execute(f"create temp view trace_index as {indexes}")
@@ -92,20 +97,56 @@ def _slice_starts(cells: list[int], bytes_before: list[int], first: int, end: in
     yield from _slice_starts(cells, bytes_before, middle, end)
 
 
-def _shared_out(slices: list[dict[str, Any]], workers: int, limit: float) -> list[list[dict[str, Any]]]:
+def _shared_out(slices: list[Slice], workers: int, limit: float) -> list[list[Slice]]:
     """Runs of neighbours, even in size, as few as fit in memory and keep every worker busy."""
     total = sum(each["bytes"] for each in slices)
     count = workers * ceil(total / limit / workers)
-    groups: dict[int, list[dict[str, Any]]] = {}
+    groups: dict[int, list[Slice]] = {}
     for each, end in zip(slices, accumulate(each["bytes"] for each in slices), strict=True):
         groups.setdefault(int((end - each["bytes"] / 2) * count / total), []).append(each)
     return list(groups.values())
 
 
-def _group(db: Database, slices: list[dict[str, Any]], scopes: Sequence[str], workplace: Workplace) -> SliceGroup:
-    members = workplace.scratch / f"members-{slices[0]['key']}.parquet"
-    db.set_variables(slices=[{name: each[name] for name in ("key", "first_cell", "last_cell")} for each in slices])
-    db.execute(f"copy ({read_sql('stage/members')}) to {literal(members)}")
-    parts = {(part["batch"], part["part"]) for each in slices for part in each["parts"]}
-    keys, size = tuple(each["key"] for each in slices), sum(each["bytes"] for each in slices)
-    return SliceGroup(keys, size, members, tuple(sorted(parts)), tuple(scopes), workplace)
+def _groups(
+    db: Database, shares: list[list[Slice]], scopes: Sequence[str], workplace: Workplace, engine: Engine
+) -> list[SliceGroup]:
+    db.set_variables(
+        slices=[
+            {"slice_group": number} | {name: each[name] for name in ("key", "first_cell", "last_cell")}
+            for number, share in enumerate(shares)
+            for each in share
+        ]
+    )
+    db.execute(read_sql("stage/members"))
+    parts = [{(part["batch"], part["part"]) for each in share for part in each["parts"]} for share in shares]
+    all_parts = sorted(set().union(*parts))
+    if sum(map(len, parts)) > READS_WORTH_DEALING * len(all_parts):
+        by_batch = _members_file(db, workplace, order="batch")
+        deals = [
+            Deal(batch, staged_files(workplace.store, list(own)), by_batch, workplace)
+            for batch, own in groupby(all_parts, key=itemgetter(0))
+        ]
+        list(engine.each(deal, deals))
+        files = [dealt_files(workplace.scratch, own, number) for number, own in enumerate(parts)]
+    else:
+        files = [staged_files(workplace.store, own) for own in parts]
+    members = _members_file(db, workplace, order="slice_group")
+    return [
+        SliceGroup(
+            number=number,
+            keys=tuple(each["key"] for each in share),
+            size=sum(each["bytes"] for each in share),
+            members=members,
+            files=files[number],
+            scopes=tuple(scopes),
+            workplace=workplace,
+        )
+        for number, share in enumerate(shares)
+    ]
+
+
+def _members_file(db: Database, workplace: Workplace, order: str) -> Path:
+    """In this order, a step that filters on the column reads only its own rows."""
+    path = workplace.scratch / f"members-by-{order}.parquet"
+    db.execute(f"copy (from members order by {order}) to {literal(path)}")
+    return path
