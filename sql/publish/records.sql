@@ -37,7 +37,7 @@ with parts as (
             'service.name', if(service is not null or has_metric, dimension, null),
             metric, if(has_metric, value, null),
             '_aws', if(has_metric, json_object(
-                'Timestamp', epoch_ms(ended_at),
+                'Timestamp', epoch_ns(ended_at) // 1000000,
                 'CloudWatchMetrics', json_array(json_object(
                     'Namespace', getvariable('namespace'),
                     'Dimensions', [['service.name']],

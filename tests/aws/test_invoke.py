@@ -196,6 +196,23 @@ def test_a_runtime_is_found_by_name_and_called_by_iam(front, logs, cli):
     assert "credentials are expired" in result.stderr
 
 
+@pytest.mark.slow
+def test_a_passing_failure_of_cloudwatch_does_not_lose_the_calls(front, logs):
+    prepare(Path(), {"a": ["Hello"]}, wait=60)
+    put_records(logs, "g", [])
+    failures = []
+
+    def agent(request):
+        put_records(logs, "g", traced_turn(request))
+        failures.append(aws_error("Teapot", status=418))
+        return 200, {}
+
+    front.answer = lambda request: failures.pop() if failures else None
+    with serving(agent) as server:
+        result = invoke("dataset.json", url=server.url, log_groups=["g"], out="out")
+    assert (result.exit_code, result.traced_turns, len(server.requests), failures) == (0, 1, 1, [])
+
+
 def test_a_machine_signs_in_once_and_calls_the_runtime_with_its_token(cli, monkeypatch):
     prepare(Path(), {"a": ["Hello"], "b": ["Hello"]})
     monkeypatch.setenv("TRACEGRADE_CLIENT_SECRET", f"{SECRET}\n")

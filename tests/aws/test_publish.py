@@ -58,7 +58,7 @@ def test_pulled_scored_published_and_read_back_are_the_same_scores(front, logs, 
         Session([Turn(tools=[Tool("a"), Tool("b", failed=True)]), Turn(crashed=True)], start=NOW - timedelta(minutes=9))
     ]
     put_records(logs, "agent", records(sessions))
-    pull(out="traces", since="10m", log_groups=["agent"])
+    pull(out="traces", since=NOW - timedelta(minutes=10), log_groups=["agent"])
     first = tracegrade.run("traces", name="first", report=False)
     assert cli("publish", "first", "--log-group", "scores").exit_code == 0
     pull(out="results", since="5m", log_groups=["scores"])

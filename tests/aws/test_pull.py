@@ -8,10 +8,10 @@ import pytest
 
 import tracegrade
 from aws.servers import AGENT_GROUP, RUNTIME_ARN, aws_error, put_records
-from support.telemetry import Session, records
+from support.telemetry import Session, Turn, records
 from tracegrade.aws import pull
 from tracegrade.aws.doctor import check_account
-from tracegrade.aws.pulling import gaps, milliseconds
+from tracegrade.aws.pulling.stretches import gaps, milliseconds
 from tracegrade.errors import UsageError
 
 NOW = datetime.now(UTC).replace(microsecond=0)
@@ -62,7 +62,7 @@ def test_requests_keep_to_the_rate(front, logs, monkeypatch):
     put_records(logs, "g", [])
     pauses = []
     monkeypatch.setattr(
-        "tracegrade.aws.pulling.time", type("Clock", (), {"monotonic": lambda: 9, "sleep": pauses.append})
+        "tracegrade.aws.pulling.reader.time", type("Clock", (), {"monotonic": lambda: 9, "sleep": pauses.append})
     )
     Path("tracegrade.toml").write_text("[aws]\nrequests_per_second = 2")
     pull_hour()
@@ -87,9 +87,35 @@ def test_an_interrupted_pull_is_incomplete_until_it_is_resumed(front, logs):
     front.answer, front.requests, held = lambda request: None, [], len(list(Path("out").glob("*/*.gz")))
     pull_hour(until=SINCE + timedelta(minutes=15))  # Even a narrower pull finishes the earlier one.
     assert 0 < held < 4
-    assert len(front.asked("FilterLogEvents")) == 4 - held
+    assert sum(START <= each.json["startTime"] < END for each in front.asked("FilterLogEvents")) == 4 - held
     result = tracegrade.run("out", report=False)
     assert (result.session_count, result.run.manifest.complete) == (4, True)
+
+
+def test_sessions_under_way_at_either_end_come_whole_and_no_others(front, logs):
+    def session(name, start, turns=1):
+        return Session([Turn()] * turns, id=name, start=start, pause_seconds=600)
+
+    minute = timedelta(minutes=1)
+    inside = [session("early", SINCE - 38 * minute, 5), session("late", UNTIL - 2 * minute, 4)]
+    outside = [session("over", SINCE - 5 * minute), session("next", UNTIL + 5 * minute)]
+    spans = list(records(inside + outside))
+    for span in spans:
+        if span.get("parentSpanId"):
+            del span["attributes"]["session.id"]
+    put_records(logs, "g", [span for span in spans if span.get("parentSpanId")])
+    put_records(logs, "roots", [span for span in spans if not span.get("parentSpanId")])
+    everything = sorted(map(json.dumps, spans))
+
+    result = pull_hour(log_groups=["g", "roots"])
+    whole = len(list(records(inside)))
+    assert pulled() == sorted(map(json.dumps, spans[:whole]))
+    assert sum(result.events.values()) + result.completing_events == whole
+    turns = tracegrade.run("out", report=False).sql("select session_id, turn_count from sessions order by all")
+    assert turns.rows() == [("early", 5), ("late", 4)]
+
+    pull_hour(log_groups=["g", "roots"], since=SINCE - 45 * minute, until=UNTIL + 45 * minute)
+    assert pulled() == everything
 
 
 def test_the_latest_minutes_are_read_again_for_late_events(front, logs):

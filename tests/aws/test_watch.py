@@ -10,10 +10,11 @@ import pytest
 
 import tracegrade
 from aws.servers import aws_error, put_records, serving
+from support.judge_server import Fault, JudgeServer
 from support.telemetry import Session, Tool, Turn, records, write_archive
-from tracegrade.aws import watch, watching
+from tracegrade.aws import pull, watch, watching
 from tracegrade.aws.session_choice import SessionChoice
-from tracegrade.errors import UsageError
+from tracegrade.errors import TracegradeError, UsageError
 from tracegrade.progress import SILENT
 from tracegrade.store import Store
 
@@ -31,7 +32,7 @@ def sessions():
         Session(id="first", start=ago(9)),
         Session([Turn(), Turn()], id="across", start=ago(4.1), pause_seconds=600),
         Session(id="second", start=ago(2)),
-        Session(id="under-way", start=ago(0.1)),
+        Session(id="under-way", start=datetime.now(UTC)),
     ]
 
 
@@ -56,7 +57,7 @@ def assert_each_once(logs):
 )
 def test_a_stop_after_any_step_neither_loses_nor_repeats(front, logs, monkeypatch, step):
     put_records(logs, "agent", records(sessions()))
-    monkeypatch.setattr("tracegrade.aws.pulling.MOST_WINDOWS", 2)
+    monkeypatch.setattr("tracegrade.aws.pulling.reader.MOST_WINDOWS", 2)
     options = {"log_groups": ["agent"], "since": ago(10), "publish_to": ["scores"], "once": True}
     real = getattr(watching, step)
 
@@ -99,6 +100,7 @@ def test_a_killed_process_neither_loses_nor_repeats(front, logs, monkeypatch, op
 @pytest.mark.slow
 def test_a_folder_is_followed_and_only_the_watchs_own_old_runs_are_pruned(cli, monkeypatch):
     write_archive(Path("in"), sessions())
+    Path("tracegrade.toml").write_text("[load]\nlookback_hours = 2")
     assert cli("run", "in", "--name", "watch-mine", "--series", "watch").exit_code == 0
     result = cli("watch", "in", "--since", ago(10), "--until", ago(8))
     assert (result.exit_code, result.stdout.count("\n")) == (0, 1), result.output
@@ -152,6 +154,38 @@ def test_judge_caps_hold_for_the_day_not_the_window(monkeypatch):
         done = watch("in", until=ago(3), **options)
     assert len(judge.requests) == 3
     assert [window.run.manifest.complete for window in done] == [False, False]
+
+
+@pytest.mark.slow
+def test_the_calls_of_a_window_that_failed_count_against_the_days_cap(monkeypatch):
+    write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(2)) for n in range(30)])
+    Path("tracegrade.toml").write_text("[judge]\nconcurrency = 1\nattempts = 1\n")
+    options = {"judge": "openai:local", "evaluators": ["Helpfulness"], "max_calls": 25, "since": ago(3), "once": True}
+    with JudgeServer() as judge:
+        monkeypatch.setenv("OPENAI_BASE_URL", judge.url)
+        judge.answer = lambda request: Fault(cut=True)
+        with pytest.raises(TracegradeError, match="20 times in a row"):
+            watch("in", **options)
+        judge.answer = lambda request: None
+        (done,) = watch("in", **options)
+    assert len(judge.requests) == 25
+    assert done.run.manifest.incomplete_reasons == ["Judging stopped at --max-calls 25, after 5 of 30 sessions."]
+
+
+@pytest.mark.slow
+def test_a_session_that_resumes_publishes_only_what_is_new(front, logs):
+    resuming = Session([Turn("First"), Turn("Second", crashed=True)], id="back", start=ago(5), pause_seconds=7200)
+    put_records(logs, "agent", records([resuming]))
+    options = {"log_groups": ["agent"], "publish_to": ["scores"]}
+    (first,) = watch(since=ago(6), until=ago(4), **options)
+    (second,) = watch(until=ago(2), **options)
+    assert (first.session_count, second.session_count) == (1, 1)
+    events = [json.loads(each["message"]) for each in logs.filter_log_events(logGroupName="scores")["events"]]
+    assert sorted(each["Check.TurnSucceeded"] for each in events if "Check.TurnSucceeded" in each) == [0, 1]
+
+    pull(out="back", since=ago(1), log_groups=["scores"])
+    query = "select evaluator, trace_id, status, value from scores order by all"
+    assert tracegrade.run("back", report=False).sql(query).rows() == tracegrade.sql(query, run=second.run.name).rows()
 
 
 @pytest.fixture(scope="module")

@@ -157,3 +157,10 @@ def test_agentcore_gets_the_ground_truth_and_no_crashes(shop, server):
     assert whole["assertions"] == [{"text": "Looks up the order"}]
     assert turn["context"]["spanContext"]["traceId"] == judged.of("trace_id", session_id="good")[0]
     assert judged.of("value") == [0, 1, 1, None]
+
+
+def test_a_refused_key_is_not_repeated(one, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "marker0key0marker")
+    server.answer = lambda request: Fault(401, message="Received the key marker0key0marker")
+    with pytest.raises(TracegradeError, match=r"Received the key \[masked\]"):
+        one.judge()

@@ -14,6 +14,7 @@ from support.telemetry import Session, Turn
 from tracegrade import UsageError
 from tracegrade.evaluators import per_session
 from tracegrade.evaluators.per_session import budget, reading
+from tracegrade.evaluators.per_session.ledger import Ledger
 from tracegrade.settings import load_settings
 
 PRICES = {"judge": {"input": 10, "output": 100}}  # Each call costs $0.007.
@@ -148,10 +149,21 @@ def test_a_cost_cap_without_a_price_is_refused(one):
         one.judge(max_cost=1)
 
 
-def test_caps_can_be_shared_with_earlier_runs():
-    for prices, left in ((PRICES, {"max_calls": 2400, "max_cost": 0}), (None, {"max_calls": 2400, "max_cost": None})):
-        settings = settings_of(prices=prices)
-        assert per_session.caps_left(per_session.offered(settings), settings, 100, 6) == left
+def test_a_ledger_counts_a_call_that_never_settled_at_its_dearest(one):
+    store, settings = one.copy_store(), settings_of(prices=PRICES, max_cost=1)
+    Ledger(store, "a/b").begin()
+
+    def next_run(series="a/b"):
+        return budget.Budget(per_session.offered(settings)[:1], settings, Ledger.kept_for(store, series))
+
+    killed = next_run()
+    killed.reserve(0.3)
+    killed.settle(*killed.accounts.values(), 0.3, budget.Tokens(input=10_000))
+    killed.reserve(0.6)
+    assert Ledger(store, "a/b").spent() == (2, pytest.approx(0.7))
+    with pytest.raises(budget.CapReached, match="--max-cost 1"):
+        next_run().reserve(0.31)
+    assert Ledger.kept_for(store, "other") is None
 
 
 @pytest.mark.slow

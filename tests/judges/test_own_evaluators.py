@@ -8,6 +8,8 @@ from support.judge_server import THROTTLED, Fault
 from support.judging import OPENAI, settings_of
 from tracegrade import TracegradeError, UsageError
 from tracegrade.evaluators import per_session, plan_scoring
+from tracegrade.evaluators.per_session import budget
+from tracegrade.progress import Progress
 
 ROOT = Path(__file__).parents[2]
 ARN = "arn:aws:lambda:eu-west-1:123456789012:function:check"
@@ -129,6 +131,37 @@ def test_a_lambda_evaluator_gets_agentcores_event_here_or_by_arn(shop, server):
     assert {span["attributes"]["session.id"] for span in event["evaluationInput"]["sessionSpans"]} == {"good"}
     assert event | {"evaluatorId": "far", "evaluatorName": "far"} in [each.body for each in server.requests]
     assert {each.model for each in server.requests} == {ARN}
+
+
+@pytest.mark.parametrize(
+    ("table", "calls"),
+    [({}, 2), ({"lambda_arn": f"{ARN}:live"}, 2), ({"lambda_arn": f"{ARN}:7"}, 1), ({"version": "7"}, 1)],
+)
+def test_a_lambda_functions_results_are_cached_only_for_a_fixed_version(one, server, table, calls):
+    own = {"far": {"lambda_arn": ARN, "level": "session"} | table}
+    assert [one.judge(None, [], own).of("value") for _ in range(2)] == [[1], [1]]
+    assert len(server.requests) == calls
+
+
+def test_lambda_calls_are_estimated_and_capped_even_under_a_cap_on_cost(many, server, monkeypatch):
+    monkeypatch.setattr(budget, "DEFAULT_MAX_CALLS", 7)
+    own = {"far": {"lambda_arn": ARN, "level": "trace"}}
+    judged = many.judge(None, [], own, max_cost=1)
+    assert judged.incomplete_reasons == ["Judging stopped at --max-calls 7, after 3 of 30 sessions."]
+    assert (len(server.requests), judged.usage["far"]["calls"], judged.usage["far"]["cost_usd"]) == (6, 6, None)
+    assert judged.of(status="skipped") == ["skipped"] * 54
+    estimate = tracegrade.estimate("loaded", config=settings_of(None, [], own))
+    assert (estimate.calls, estimate.total.output_tokens, estimate.cap) == (60, 0, "--max-calls 7")
+
+
+@pytest.mark.parametrize("content", [True, False])
+def test_an_error_is_quoted_in_the_log_only_with_content(one, content):
+    code("def f(session): return {}[session.turns[0].user_prompt]")
+    notes = []
+    progress = type("Notes", (Progress,), {"note": staticmethod(notes.append)})()
+    one.run(None, [], {"mine": {"function": "mine.py:f"}}, content=content, progress=progress)
+    (note,) = notes
+    assert note.startswith("mine failed on 1 of its targets.") and ("Question 0.0?" in note) == content
 
 
 def test_a_missing_lambda_function_stops_the_run(one, server):

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from tracegrade.errors import TracegradeError
 from tracegrade.report import markup, write_baseline, write_regression
-from tracegrade.report.folders import remove_reports, replacing, write_file
+from tracegrade.report.folders import remove_reports, write_file
 from tracegrade.settings import load_settings
 from tracegrade.store import Store
 
@@ -136,12 +136,16 @@ def test_a_folder_of_the_users_own_keeps_its_files_and_rules(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == [".gitignore"]
 
 
-def test_a_failed_write_leaves_the_old_report(tmp_path):
+def test_a_failed_write_leaves_the_old_report(tmp_path, monkeypatch):
     page = tmp_path / "run" / "baseline.html"
     write_file(page, b"old")
-    with pytest.raises(TracegradeError, match=r"No space left.*--reports"), replacing(page) as partial:
-        partial.write_bytes(b"ne")
+
+    def full(path):
         raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("tracegrade.report.folders.flush", full)
+    with pytest.raises(TracegradeError, match=r"No space left.*--reports"):
+        write_file(page, b"new")
     assert page.read_bytes() == b"old" and len(list(page.parent.iterdir())) == 2
     remove_reports(page.parent)
     assert not page.parent.exists()

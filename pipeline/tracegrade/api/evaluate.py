@@ -212,7 +212,7 @@ def _score(
 
 @contextmanager
 def _verdicts_folder(settings: Settings, evaluators: list[SessionEvaluator]) -> Iterator[Path | None]:
-    if not any(each.judge for each in evaluators):
+    if not any(each.paid_to for each in evaluators):
         yield None
         return
     store = Store(settings.store)

@@ -16,7 +16,7 @@ from tracegrade.aws.log_groups import (
     groups_under,
     region_of,
 )
-from tracegrade.aws.pulling import milliseconds
+from tracegrade.aws.pulling.stretches import milliseconds
 from tracegrade.errors import TracegradeError
 
 

@@ -1,11 +1,11 @@
-"""Files that must survive a kill."""
+"""Folders that hold conversations, and that one process writes at a time."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tracegrade.errors import UsageError
-from tracegrade.store.files import flush, is_locked, locked
+from tracegrade.store.files import is_locked, locked
 
 
 def make_private_folder(folder: Path) -> None:
@@ -17,18 +17,6 @@ def make_private_folder(folder: Path) -> None:
     except OSError as error:
         raise UsageError(f"cannot make the folder {folder}: {error.strerror}.") from error
     (folder / ".gitignore").write_text("*\n")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden file to write, which takes the place of `path` only if the block ends well."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        yield partial
-        flush(partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @contextmanager

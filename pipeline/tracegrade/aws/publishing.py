@@ -1,5 +1,6 @@
 """`publish`: a run's scores to CloudWatch Logs, or its tables to S3."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,11 +8,12 @@ from tracegrade.aws.log_groups import check_group_name
 from tracegrade.aws.overrides import overridden
 from tracegrade.aws.result_logs import LogsPublication, publish_records
 from tracegrade.aws.s3_tables import TablesPublication, parse_destination, publish_tables
+from tracegrade.credentials import mask_credentials
 from tracegrade.errors import NoVerdictError, UsageError
 from tracegrade.progress import SILENT, Progress
-from tracegrade.report.text import mask_credentials
 from tracegrade.settings import Settings, load_settings
 from tracegrade.store import Run, Store, read_sql
+from tracegrade.store.database import scan
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,22 @@ def publish(
     return publish_run(stored, destinations, progress, again=again)
 
 
-def publish_run(run: Run, destinations: Destinations, progress: Progress, *, again: bool = False) -> Publication:
+def publish_run(
+    run: Run, destinations: Destinations, progress: Progress, *, again: bool = False, earlier: Sequence[Run] = ()
+) -> Publication:
+    """Scores that have not changed since the `earlier` runs, whose names sort by time, are left out."""
     with run.connect() as db:
         db.set_variables(content=destinations.content)
         db.execute(read_sql("publish/scores"))
         if not db.value("select count(*) from published_scores"):
             raise NoVerdictError(f"the run {run.name!r} has no scores to publish.")
+        if earlier:
+            db.execute(
+                f"create temp view earlier_scores as {scan([each.folder / 'scores.parquet' for each in earlier])}"
+            )
+            db.execute(read_sql("publish/drop_unchanged"))
+            if not db.value("select count(*) from published_scores"):
+                return Publication(run.name, None, None)
         if not run.manifest.complete:
             progress.note(f"The run {run.name} is incomplete: {run.manifest.incomplete_reasons[0]}")
         if destinations.content:

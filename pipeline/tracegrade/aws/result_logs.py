@@ -13,7 +13,7 @@ from typing import Any
 import orjson
 
 from tracegrade.archives.aws_session import aws_errors, client
-from tracegrade.aws.pulling import milliseconds
+from tracegrade.aws.pulling.stretches import milliseconds
 from tracegrade.errors import TracegradeError
 from tracegrade.progress import Progress
 from tracegrade.report.text import plural

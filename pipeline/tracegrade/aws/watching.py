@@ -13,18 +13,18 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-import orjson
-
-from tracegrade import evaluators
 from tracegrade.api.run import load_into, run
 from tracegrade.api.runs import prune
-from tracegrade.aws.files import held_alone, replacing
+from tracegrade.aws.files import held_alone
 from tracegrade.aws.overrides import overridden
 from tracegrade.aws.publishing import Destinations, Publication, publish_run
-from tracegrade.aws.pulling import LogReader, drop_before
+from tracegrade.aws.pulling.folder import drop_before
+from tracegrade.aws.pulling.reader import LogReader
 from tracegrade.aws.session_choice import SessionChoice
+from tracegrade.aws.watermark import Watermark
 from tracegrade.errors import TracegradeError, UsageError
-from tracegrade.evaluators import per_session
+from tracegrade.evaluators import plan_scoring
+from tracegrade.evaluators.per_session.ledger import Ledger
 from tracegrade.progress import SILENT, Progress
 from tracegrade.reconstruct.window import window
 from tracegrade.settings import Options, Settings, load_settings
@@ -105,16 +105,18 @@ class _Watcher:
     def __post_init__(self) -> None:
         self.store = Store(self.settings.store, self.settings.load.memory)
         self.folder = self.store.root / "watch" / self.name
-        self.evaluators = evaluators.plan_scoring(self.settings, self.sources, SILENT).evaluators
+        self.lookback = timedelta(hours=self.settings.load.lookback_hours)
+        # A wrong setting or name should show now, not when the first window is due.
+        plan_scoring(self.settings, self.sources, SILENT)
         if self.find_groups:
-            self.find_groups()  # A wrong name should show now, not when the first window is due.
+            self.find_groups()
 
     def follow(self, followed: list[str], pause: timedelta, once: bool) -> Iterator[WatchedWindow]:
         self.store.create()
         self.folder.mkdir(parents=True, exist_ok=True)
         with held_alone(self.folder / "lock", f"the watch {self.name!r} is running already. Choose another --name."):
             first = (self.settings.load.since or self._settled() - pause).replace(microsecond=0)
-            watermark = _Watermark(self.folder / "watermark.json", followed, first, bool(self._own_runs()))
+            watermark = Watermark(self.folder / "watermark.json", followed, first, bool(self._own_runs()))
             delay = self.settings.load.idle_minutes + self.settings.load.delivery_lag_minutes
             self.progress.note(f"Scoring sessions that end from {watermark.moment:%FT%TZ} on, {delay:g} minutes after.")
             until = self.settings.load.until
@@ -135,7 +137,7 @@ class _Watcher:
         settled = window(self.settings.load.model_copy(update={"since": None, "until": asked})).until
         return (settled or asked).replace(microsecond=0)
 
-    def _catch_up(self, watermark: "_Watermark") -> Iterator[WatchedWindow]:
+    def _catch_up(self, watermark: Watermark) -> Iterator[WatchedWindow]:
         end = self._settled()
         while watermark.moment < end:
             done = self._finish(watermark.moment, min(end, watermark.moment + LONGEST_WINDOW))
@@ -149,12 +151,16 @@ class _Watcher:
             return WatchedWindow(since, until, None, 0, None)
         with stored.connect() as db:
             sessions, scores = db.value("select count(*) from sessions"), db.value("select count(*) from scores")
-        publication = publish_run(stored, self.destinations, self.progress) if self.destinations and scores else None
-        until = datetime.fromisoformat(stored.manifest.settings["load"]["until"])
-        return WatchedWindow(since, until, stored, sessions, publication)
+        publication = None
+        if self.destinations and scores:
+            # A session that resumed was scored in one of these.
+            earlier = [each for each in self._own_runs() if since - self.lookback < _end(each) <= since]
+            publication = publish_run(stored, self.destinations, self.progress, earlier=earlier)
+        return WatchedWindow(since, _end(stored), stored, sessions, publication)
 
     def _score(self, name: str, since: datetime, until: datetime) -> Run | None:
-        settings = load_settings({"config": self.settings, "since": since, "until": until, **self._caps_left()})
+        Ledger(self.store, self.name).begin()
+        settings = load_settings({"config": self.settings, "since": since, "until": until})
         sources, period = self.sources, window(settings.load)
         if self.find_groups:
             self.find_groups().fill(
@@ -182,40 +188,18 @@ class _Watcher:
         named = re.compile(rf"{re.escape(self.name)}-\d{{8}}T\d{{6}}Z")
         return [each for each in self.store.runs() if each.manifest.series == self.name and named.fullmatch(each.name)]
 
-    def _caps_left(self) -> Options:
-        today = [each for each in self._own_runs() if _made(each).date() == datetime.now(UTC).date()]
-        with self.store.connect(today) as db:
-            (used,) = db.rows("select sum(calls) as calls, sum(capped_usd) as usd from judge_usage")
-        return per_session.caps_left(self.evaluators, self.settings, used["calls"] or 0, used["usd"] or 0)
-
     def _prune(self, watermark: datetime) -> None:
-        drop_before(self.folder / "pulled", watermark - timedelta(hours=self.settings.load.lookback_hours))
+        drop_before(self.folder / "pulled", watermark - self.lookback)
         oldest = datetime.now(UTC) - timedelta(days=self.settings.aws.watch.keep_days)
-        prune(*(each.name for each in self._own_runs() if _made(each) < oldest), config=self.settings)
+        done_with = [
+            each for each in self._own_runs() if _made(each) < oldest and _end(each) <= watermark - self.lookback
+        ]
+        prune(*(each.name for each in done_with), config=self.settings)
+
+
+def _end(stored: Run) -> datetime:
+    return datetime.fromisoformat(stored.manifest.settings["load"]["until"])
 
 
 def _made(stored: Run) -> datetime:
     return datetime.fromisoformat(stored.manifest.created_at)
-
-
-class _Watermark:
-    """Every session that ended before `moment` has been dealt with."""
-
-    def __init__(self, path: Path, followed: list[str], first: datetime, has_runs: bool) -> None:
-        self._path, self._followed = path, followed
-        saved = orjson.loads(path.read_bytes()) if path.exists() else None
-        # A start that came to nothing, as with a misspelt source, binds no later one.
-        if saved is None or (saved["follows"] != followed and saved["is_first"] and not has_runs):
-            self.move(first, is_first=True)
-            return
-        self.moment = datetime.fromisoformat(saved["watermark"])
-        if saved["follows"] != followed:
-            raise UsageError(
-                f"the watch {path.parent.name!r} follows {', '.join(saved['follows'])}. For anything else choose "
-                f"another --name, with --since {self.moment:%FT%TZ} to go on from where this one is."
-            )
-
-    def move(self, moment: datetime, *, is_first: bool = False) -> None:
-        with replacing(self._path) as file:
-            file.write_bytes(orjson.dumps({"watermark": moment, "follows": self._followed, "is_first": is_first}))
-        self.moment = moment

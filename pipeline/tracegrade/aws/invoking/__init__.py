@@ -16,7 +16,7 @@ from tracegrade.aws.invoking.sign_in import CLIENT_SECRET_VARIABLE, Secrets, Tok
 from tracegrade.aws.invoking.telemetry import Arrived, Telemetry
 from tracegrade.aws.log_groups import Agent, region_of
 from tracegrade.aws.overrides import overridden
-from tracegrade.aws.pulling import LogReader
+from tracegrade.aws.pulling.reader import LogReader
 from tracegrade.errors import TracegradeError, UsageError
 from tracegrade.progress import SILENT, Progress
 from tracegrade.report.text import plural

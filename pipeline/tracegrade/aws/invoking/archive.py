@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
-from tracegrade.aws.files import replacing
 from tracegrade.aws.invoking.driving import Call, Trial
 from tracegrade.aws.invoking.sign_in import Secrets
 from tracegrade.aws.invoking.telemetry import Arrived, Trace
+from tracegrade.report.folders import replacing
 
 SCOPE = "openinference.instrumentation.tracegrade"
 _RECORDS = """

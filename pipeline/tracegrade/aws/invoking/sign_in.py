@@ -12,8 +12,8 @@ import orjson
 
 from tracegrade.archives.aws_session import aws_errors, client
 from tracegrade.aws.invoking.http import check_url, post
+from tracegrade.credentials import MASK
 from tracegrade.errors import TracegradeError, UsageError
-from tracegrade.report.text import MASK
 
 CLIENT_SECRET_VARIABLE = "TRACEGRADE_CLIENT_SECRET"
 SHORTEST_SECRET = 12

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tracegrade import reconstruct
 from tracegrade.aws.invoking.driving import Trial
-from tracegrade.aws.pulling import LogReader, drop_before
+from tracegrade.aws.pulling.folder import drop_before
+from tracegrade.aws.pulling.reader import LogReader
+from tracegrade.errors import TracegradeError, UsageError
 from tracegrade.progress import SILENT, Progress
 from tracegrade.settings import Settings
 from tracegrade.settings.aws import InvokeSettings
@@ -77,13 +79,21 @@ class Telemetry:
         with progress.task("Waiting for telemetry"):
             while True:
                 looked_at = time.monotonic()
-                with self.look(trials) as arrived:
-                    if arrived.traces != seen:
-                        seen, changed_at = arrived.traces, time.monotonic()
-                    are_there = all(sent in arrived.turns and arrived.turns[sent].has_ending for sent in due)
-                    if (are_there and looked_at - changed_at >= self._quiet) or looked_at - started_at >= self._wait:
-                        yield arrived
-                        return
+                is_last = looked_at - started_at >= self._wait
+                with ExitStack() as stack:
+                    try:
+                        arrived = stack.enter_context(self.look(trials))
+                    except TracegradeError as error:  # The calls are paid for, so a passing failure must not end it.
+                        if is_last or isinstance(error, UsageError):
+                            raise
+                        progress.note(f"{error} It will be tried again.")
+                    else:
+                        if arrived.traces != seen:
+                            seen, changed_at = arrived.traces, time.monotonic()
+                        are_there = all(sent in arrived.turns and arrived.turns[sent].has_ending for sent in due)
+                        if is_last or (are_there and looked_at - changed_at >= self._quiet):
+                            yield arrived
+                            return
                 time.sleep(min(self._quiet, self._wait))
 
 

@@ -24,10 +24,12 @@ def pull(
     Example: tracegrade pull --agent order_support --since 24h --out exports/today
     """
     from tracegrade import aws
-    from tracegrade.cli.console import PROGRESS, note, print_table, say
+    from tracegrade.cli.console import PROGRESS, print_table, say
+    from tracegrade.report.text import plural
 
     pulled = aws.pull(out=out, since=since, until=until, progress=PROGRESS, **options)
     say(f"Pulled {pulled.since:%FT%TZ} to {pulled.until:%FT%TZ}.")
     print_table(["log group", "events read"], [(g, f"{n:,}") for g, n in pulled.events.items()], right=["events read"])
-    note("Sessions under way at either end are cut. For whole ones, give `run` a narrower --since and --until.")
+    if pulled.completing_events:
+        say(f"Added {plural(pulled.completing_events, 'event')} from outside that time, to keep sessions whole.")
     say(f"Next: tracegrade run {shlex.quote(str(out))}")

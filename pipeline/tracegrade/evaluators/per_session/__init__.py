@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tracegrade.evaluators.model import Evaluator
 from tracegrade.evaluators.per_session.catalog import DEFAULT_JUDGES, SessionEvaluator, find_judge, shipped_judges
 from tracegrade.progress import Progress
-from tracegrade.settings import Options, Settings
+from tracegrade.settings import Settings
 
 if TYPE_CHECKING:
     from tracegrade.evaluators.per_session.estimating import Estimate
@@ -57,22 +57,11 @@ def score_sessions(draft: "Draft", evaluators: Sequence[Evaluator], settings: Se
 
 
 def estimate(draft: "Draft", evaluators: Sequence[Evaluator], settings: Settings) -> "Estimate":
-    """What the judges among these evaluators would cost. It makes no call."""
+    """What the judges and Lambda functions among these evaluators would cost. It makes no call."""
     from tracegrade.evaluators.per_session.estimating import estimate_judges
 
-    judges = [each for each in evaluators if isinstance(each, SessionEvaluator) and each.needs_judge]
-    return estimate_judges(draft, judges, settings)
-
-
-def caps_left(evaluators: Sequence[Evaluator], settings: Settings, calls: int, capped_usd: float) -> Options:
-    """The `max_calls` and `max_cost` of a run that shares its caps with earlier ones, given their `judge_usage`."""
-    from tracegrade.evaluators.per_session.budget import Budget
-
-    budget = Budget([each for each in evaluators if isinstance(each, SessionEvaluator)], settings)
-    return {
-        "max_calls": None if budget.max_calls is None else max(budget.max_calls - calls, 0),
-        "max_cost": None if budget.unpriced else max(budget.max_cost - capped_usd, 0),
-    }
+    paid = [each for each in evaluators if isinstance(each, SessionEvaluator) and each.paid_to]
+    return estimate_judges(draft, paid, settings)
 
 
 def _own(settings: Settings) -> list[tuple[Evaluator, bool]]:

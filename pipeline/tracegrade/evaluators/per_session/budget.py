@@ -1,4 +1,4 @@
-"""Hard caps on judges' calls and cost. A call starts only if its dearest outcome still fits."""
+"""Hard caps on evaluators' calls and cost. A call starts only if its dearest outcome still fits."""
 
 import threading
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from dataclasses import astuple, dataclass, field
 from datetime import UTC, datetime
 
 from tracegrade.errors import UsageError
-from tracegrade.evaluators.per_session.catalog import SessionEvaluator
+from tracegrade.evaluators.per_session.catalog import LAMBDA, SessionEvaluator
+from tracegrade.evaluators.per_session.ledger import Ledger
 from tracegrade.reconstruct.prices import Rates, price_for
 from tracegrade.settings import Settings
 from tracegrade.settings.judge import DEFAULT_MAX_CALLS, DEFAULT_MAX_COST
@@ -60,25 +61,31 @@ class Account:
 
 
 class Budget:
-    def __init__(self, evaluators: Sequence[SessionEvaluator], settings: Settings) -> None:
+    """With a ledger, the caps are shared with the day's earlier runs."""
+
+    def __init__(
+        self, evaluators: Sequence[SessionEvaluator], settings: Settings, ledger: Ledger | None = None
+    ) -> None:
         self.accounts = {
-            each.id: Account(each.id, each.judge, _rates(each, each.judge, settings))
+            each.id: Account(each.id, each.paid_to, _rates(each, each.paid_to, settings))
             for each in evaluators
-            if each.judge
+            if each.paid_to
         }
-        self.unpriced = sorted({account.judge for account in self.accounts.values() if account.rates is None})
-        given = settings.judge
-        if given.max_cost is not None and self.unpriced:
+        given, without_rates = settings.judge, {each.judge for each in self.accounts.values() if each.rates is None}
+        if given.max_cost is not None and (unpriced := sorted(without_rates - {LAMBDA})):
             raise UsageError(
-                f"--max-cost cannot be kept, because the price of {self.unpriced[0]} is unknown. Use --max-calls, or "
-                f'give its input and output price under [prices."{_price_name(self.unpriced[0])}"] in tracegrade.toml.'
+                f"--max-cost cannot be kept, because the price of {unpriced[0]} is unknown. Use --max-calls, or "
+                f'give its input and output price under [prices."{_price_name(unpriced[0])}"] in tracegrade.toml.'
             )
         self.max_cost = DEFAULT_MAX_COST if given.max_cost is None else given.max_cost
-        self.max_calls = DEFAULT_MAX_CALLS if given.max_calls is None and given.max_cost is None else given.max_calls
+        # What a Lambda function costs cannot be seen, so a cap on cost does not lift the one on calls.
+        is_cost_enough = given.max_cost is not None and not without_rates
+        self.max_calls = DEFAULT_MAX_CALLS if given.max_calls is None and not is_cost_enough else given.max_calls
         self._queue, self._changed = threading.Lock(), threading.Condition()
         self._reached: str | None = None
-        self._calls = self._in_flight = self._admitted = 0
-        self._spent = self._reserved = 0.0
+        self._ledger = ledger
+        self._calls, self._spent = ledger.spent() if ledger else (0, 0.0)
+        self._admitted, self._in_flight, self._reserved = self._calls, 0, 0.0
         self._by_thread: dict[int, Tokens] = {}
 
     def admit(self, calls: int) -> None:
@@ -103,6 +110,8 @@ class Budget:
                     self._reached = cap
                     raise CapReached(cap)
                 self._changed.wait()
+            if self._ledger:
+                self._ledger.enter(1, dollars)
             self._calls += 1
             self._in_flight += 1
             self._reserved += dollars
@@ -121,6 +130,8 @@ class Budget:
             self._spent += charge
             self._reserved = self._reserved - reserved if self._in_flight else 0
             self._changed.notify_all()
+            if self._ledger:
+                self._ledger.enter(0 if counts else -1, charge - reserved)
 
     def take_thread_tokens(self) -> Tokens | None:
         """What this thread's calls have used since it last asked."""
@@ -132,6 +143,8 @@ def _price_name(judge: str) -> str:
 
 
 def _rates(evaluator: SessionEvaluator, judge: str, settings: Settings) -> Rates | None:
+    if judge == LAMBDA:
+        return None
     if judge == "agentcore" and judge not in settings.prices:
         # An evaluator that the user deployed runs a model that cannot be seen from here.
         return None if evaluator.method == "deployed" else AGENTCORE_RATES

@@ -12,6 +12,7 @@ from tracegrade.settings.judge import CustomEvaluator
 PROMPTS = Path(__file__).with_name("prompts")
 Method = Literal["builtin", "deepeval", "autoeval", "prompt", "deployed", "function", "lambda", "handler", "schema"]
 LIBRARIES = {"deepeval": "deepeval", "autoeval": "autoevals"}
+LAMBDA = "lambda"
 JUDGE_METHODS = ("builtin", "deepeval", "autoeval", "prompt", "deployed")
 
 
@@ -28,6 +29,11 @@ class SessionEvaluator(Evaluator):
     @property
     def needs_judge(self) -> bool:
         return self.method in JUDGE_METHODS
+
+    @property
+    def paid_to(self) -> str | None:
+        """The service that bills its calls, which the caps therefore count."""
+        return LAMBDA if self.method == "lambda" else self.judge
 
 
 DEFAULT_JUDGES = [

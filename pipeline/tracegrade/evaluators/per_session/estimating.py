@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tracegrade.evaluators.per_session.budget import Tokens
-from tracegrade.evaluators.per_session.catalog import SessionEvaluator
+from tracegrade.evaluators.per_session.catalog import LAMBDA, SessionEvaluator
 from tracegrade.evaluators.per_session.planning import group_calls, plan_sample
 from tracegrade.evaluators.per_session.reading import draw_sample
 from tracegrade.evaluators.per_session.scorers.panel import Panel
@@ -47,7 +47,7 @@ class Estimate:
     def __str__(self) -> str:
         if not self.judges:
             return "No judge is chosen, so the run would make no calls and cost nothing."
-        rows = [("evaluator", "calls", "cached", "input tokens", "output tokens", "cost")]
+        rows = [("evaluator", "calls", "reused", "input tokens", "output tokens", "cost")]
         for each in [*self.judges, self.total]:
             calls, cached, read, written = (
                 f"{n:,}" for n in (each.calls, each.cached, each.input_tokens, each.output_tokens)
@@ -60,7 +60,9 @@ class Estimate:
             "",
         ]
         lines += ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
-        if self.cost_usd is None:
+        if self.total.cached:
+            lines += ["", "A verdict is reused if it is in the cache, or if another target has the very same prompt."]
+        if any(each.cost_usd is None and each.judge != LAMBDA for each in self.judges):
             lines += ["", 'A price is unknown. Give it under [prices."MODEL"] in tracegrade.toml.']
         if self.cap:
             lines += ["", f"The run would stop at {self.cap}, and could not pass. Raise the cap, or use --sample."]
@@ -82,8 +84,9 @@ def estimate_judges(draft: Draft, evaluators: Sequence[SessionEvaluator], settin
                 asked.update(hash(request.key) for request in requests)
                 each.calls += requests[0].calls
                 each.cached -= len(requests)
-                each.input_tokens += round(sum(request.size for request in requests) / BYTES_A_TOKEN)
-                each.output_tokens += sum(request.calls for request in requests) * TOKENS_A_VERDICT
+                if each.judge != LAMBDA:
+                    each.input_tokens += round(sum(request.size for request in requests) / BYTES_A_TOKEN)
+                    each.output_tokens += sum(request.calls for request in requests) * TOKENS_A_VERDICT
     total = JudgeEstimate("total", ", ".join(sorted({each.judge for each in found.values()})))
     for each in found.values():
         if rates := accounts[each.evaluator].rates:

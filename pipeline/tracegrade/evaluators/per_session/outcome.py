@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from tracegrade.credentials import mask_credentials
 from tracegrade.evaluators.per_session.budget import Budget
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.progress import Progress
@@ -23,19 +24,22 @@ class Outcome:
         return f"Judging stopped at {self.cap}, after {self.first_unjudged - 1:,} of {self.sampled:,} sessions."
 
 
-def record_outcome(
-    draft: Draft, evaluators: Sequence[SessionEvaluator], budget: Budget, outcome: Outcome, progress: Progress
-) -> None:
+def note_errors(outcome: Outcome, content: bool, progress: Progress) -> None:
+    """An error can quote the conversation, which a run without content must keep out of a CI job's log."""
+    for evaluator, (session_id, explanation) in outcome.first_errors.items():
+        first = f"First: {mask_credentials(explanation or '')}" if content else f"The first is in session {session_id}."
+        progress.note(f"{evaluator} failed on {outcome.errors[evaluator]:,} of its targets. {first}")
+
+
+def record_outcome(draft: Draft, evaluators: Sequence[SessionEvaluator], budget: Budget, outcome: Outcome) -> None:
     db = draft.db
     if budget.accounts:
         db.insert("judge_usage", [account.row() for account in budget.accounts.values()])
     if outcome.cap:
-        judges = [{"evaluator": each.id, "level": each.level} for each in evaluators if each.judge]
+        judges = [{"evaluator": each.id, "level": each.level} for each in evaluators if each.paid_to]
         db.set_variables(first_place=outcome.first_unjudged, judges=judges)
         db.execute(read_sql("judges/beyond_the_cap"))
         draft.manifest.incomplete_reasons.append(outcome.cap_summary)
-    for evaluator, (_, explanation) in outcome.first_errors.items():
-        progress.note(f"{evaluator} failed on {outcome.errors[evaluator]:,} of its targets. First: {explanation}")
     sessions = db.value("select count(*) from sessions where turn_count > 0")
     db.insert("findings", list(_findings(outcome, budget, sessions)))
 

@@ -12,7 +12,8 @@ from tracegrade.errors import TracegradeError
 from tracegrade.evaluators.per_session.budget import CapReached
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.evaluators.per_session.judges.protocol import NoVerdict
-from tracegrade.evaluators.per_session.outcome import Outcome, record_outcome
+from tracegrade.evaluators.per_session.ledger import Ledger
+from tracegrade.evaluators.per_session.outcome import Outcome, note_errors, record_outcome
 from tracegrade.evaluators.per_session.planning import Item, group_calls, plan_sample
 from tracegrade.evaluators.per_session.reading import draw_sample
 from tracegrade.evaluators.per_session.score import Score
@@ -40,7 +41,7 @@ def run_evaluators(
     on_scored: Callable[[Item], None] = lambda item: None,
 ) -> None:
     """The keyword arguments serve scoring on demand: the cache's folder, which targets, and a listener."""
-    panel = Panel(evaluators, settings)
+    panel = Panel(evaluators, settings, Ledger.kept_for(draft.store, draft.manifest.series))
     cache = VerdictCache(verdicts or draft.store.root / "verdicts", draft.db) if panel.budget.accounts else None
     outcome = Outcome(sampled=draw_sample(draft.db, settings.judge.sample))
     with (
@@ -55,7 +56,8 @@ def run_evaluators(
             pool.shutdown(cancel_futures=True)
             raise
     draft.manifest.verdict_keys = sorted({*draft.manifest.verdict_keys, *(cache.files_used if cache else ())})
-    record_outcome(draft, evaluators, panel.budget, outcome, progress)
+    record_outcome(draft, evaluators, panel.budget, outcome)
+    note_errors(outcome, settings.report.content, progress)
 
 
 @dataclass
@@ -85,7 +87,7 @@ class _Scoring:
     ) -> None:
         self._db, self._panel, self._cache, self._pool = db, panel, cache, pool
         self._outcome, self._advance, self._on_scored = outcome, advance, on_scored
-        self._cap: str | None = None  # Once set, no judge begins another session.
+        self._cap: str | None = None  # Once set, no paid evaluator begins another session.
         self._asked: dict[str, Future[Score]] = {}
         self._started: deque[_Started] = deque()
         self._items_ahead = self._place = 0
@@ -105,19 +107,19 @@ class _Scoring:
         self._db.insert("scores", self._rows)
 
     def _active_scorers(self) -> list[Scorer]:
-        return [scorer for scorer in self._panel.scorers if not (self._cap and scorer.evaluator.judge)]
+        return [scorer for scorer in self._panel.scorers if not (self._cap and scorer.evaluator.paid_to)]
 
     def _start(self, items: list[Item]) -> None:
         self._panel.stop.check()
         self._place += 1
         calls = group_calls(items, self._asked.__contains__)
         try:
-            self._panel.budget.admit(sum(1 for call in calls if call[0].scorer.evaluator.judge))
+            self._panel.budget.admit(sum(call[0].request.calls for call in calls if call[0].request))
         except CapReached as cap:
             self._cap = self._cap or str(cap)
         if cap_met := self._cap:
-            items = [item for item in items if not item.scorer.evaluator.judge]
-            calls = [call for call in calls if not call[0].scorer.evaluator.judge]
+            items = [item for item in items if not item.scorer.evaluator.paid_to]
+            calls = []
         futures = self._submit(calls)
         waiting = [
             (
@@ -189,7 +191,7 @@ class _Scoring:
         if session.cap and not outcome.cap:
             outcome.cap, outcome.first_unjudged = session.cap, session.place
         for item, _ in session.items:
-            if item.score and not (outcome.cap and item.scorer.evaluator.judge):
+            if item.score and not (outcome.cap and item.scorer.evaluator.paid_to):
                 self._record(item, item.score, was_asked=id(item) in session.asked)
                 self._on_scored(item)
         if len(self._rows) >= ROWS_AN_INSERT:

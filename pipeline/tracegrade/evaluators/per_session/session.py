@@ -9,7 +9,7 @@ from typing import Any
 class DeclaredTool:
     name: str
     description: str | None = None
-    parameters: Any = None
+    parameters: Any = field(default=None, hash=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate
 
 from tracegrade.evaluators.per_session.session import Agent, Target, ToolCall, Turn
@@ -20,6 +21,7 @@ def quoted(value: object) -> str:
     return text if text.isascii() else _OTHER_LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
+@lru_cache(maxsize=256)
 def _quoted_result(result: str | None) -> str:
     """A result that is JSON already is not wrapped again, which would double its size in backslashes."""
     if result and result[0] in "{[":
@@ -84,6 +86,11 @@ def _was_running(earlier: ToolCall, call: ToolCall) -> bool:
     )
 
 
+@lru_cache(maxsize=64)
+def _declarations(agent: Agent) -> list[str]:
+    return [f"Tool: {quoted(vars(tool))}" for tool in agent.tools or ()]
+
+
 def agent_lines(agent: Agent | None) -> list[str]:
     return [f"Name: {quoted(agent and agent.name)}", f"System prompt: {quoted(agent and agent.system_prompt)}"]
 
@@ -95,7 +102,7 @@ def available_tools(target: Target) -> list[str]:
     else:
         agents = [target.call.agent] if target.call.agent else []
     distinct = {id(agent): agent for agent in agents if agent.tools is not None}.values()
-    lines = list(dict.fromkeys(f"Tool: {quoted(vars(tool))}" for agent in distinct for tool in agent.tools or ()))
+    lines = list(dict.fromkeys(line for agent in distinct for line in _declarations(agent)))
     if not distinct:
         return [NOT_RECORDED]
     return lines if all(agent.tools_complete for agent in distinct) else [*lines, "[there may be more]"]

@@ -1,4 +1,4 @@
-"""Calls to one judge: within the budget, at a pace it accepts, again if they fail, and none once it is broken."""
+"""Calls to one service: within the budget, at a pace it accepts, again if they fail, and none once it is broken."""
 
 import random
 import threading
@@ -18,10 +18,6 @@ _TURNED_AWAY = ("throttled", "option")
 _MAYBE_BILLED = ("timeout", "lost")
 
 
-def pause_after(tries: int, settings: JudgeSettings) -> float:
-    return min(settings.retry_seconds * 2.0 ** min(tries - 1, 20), LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1)
-
-
 class Stop(threading.Event):
     """Set, for all judges at once, when the run is ending."""
 
@@ -38,8 +34,8 @@ class Stop(threading.Event):
 
 
 class Caller:
-    def __init__(self, judge: str, settings: JudgeSettings, budget: Budget, stop: Stop) -> None:
-        self._judge, self._settings, self._budget, self._stop = judge, settings, budget, stop
+    def __init__(self, callee: str, settings: JudgeSettings, budget: Budget, stop: Stop) -> None:
+        self._callee, self._settings, self._budget, self._stop = callee, settings, budget, stop
         self._changed = threading.Condition()
         # The first call goes alone, so that wrong credentials or a wrong model cost one request.
         self._limit, self._is_first = 1.0, True
@@ -59,7 +55,8 @@ class Caller:
                 if count >= min(_TRIES.get(failure.kind, self._settings.attempts), self._settings.attempts):
                     self._give_up(failure, account)
                     raise
-                self._stop.wait(max(pause_after(count, self._settings), min(failure.retry_after, 60)))
+                pause = min(self._settings.retry_seconds * 2.0 ** min(count - 1, 20), LONGEST_PAUSE_SECONDS)
+                self._stop.wait(max(pause * random.uniform(0.5, 1), min(failure.retry_after, 60)))
 
     def _try(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
         with self._changed:
@@ -94,6 +91,9 @@ class Caller:
         except CallFailed as failure:
             used, counts = None if failure.kind in _MAYBE_BILLED else Tokens(), failure.kind not in _TURNED_AWAY
             raise
+        except TracegradeError:  # It was not sent, or was refused at the door.
+            used, counts = Tokens(), False
+            raise
         finally:
             self._budget.settle(account, dearest, used, counts=counts)
 
@@ -115,11 +115,11 @@ class Caller:
         with self._changed:
             self._failures += 1
             if failure.kind == "unreachable" and not self._has_answered:
-                self._stop.because(TracegradeError(f"the judge {self._judge} cannot be reached. {failure}"))
+                self._stop.because(TracegradeError(f"{self._callee} cannot be reached. {failure}"))
             elif self._failures >= FAILURES_IN_A_ROW:
                 self._stop.because(
                     TracegradeError(
-                        f"the judge {self._judge} failed {self._failures} times in a row. {failure}\n"
+                        f"{self._callee} failed {self._failures} times in a row. {failure}\n"
                         "  Its verdicts so far are kept: run again when it works, and the run resumes."
                     )
                 )

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from tracegrade.credentials import MASK
 from tracegrade.errors import TracegradeError, import_extra
 from tracegrade.evaluators.per_session.budget import Tokens
 from tracegrade.evaluators.per_session.judges.chat import CUT_SHORT, ChatBackEnd, question_with_schema
@@ -53,9 +54,8 @@ class OpenAIChat(ChatBackEnd):
 
     def _request(self, prompt: Prompt, inference: Mapping[str, Any], refused: frozenset[str]) -> dict[str, Any]:
         request = {name: inference[ours] for ours, name in _INFERENCE.items() if ours in inference.keys() - refused}
-        request["max_tokens" if "max_completion_tokens" in refused else "max_completion_tokens"] = inference[
-            "max_tokens"
-        ]
+        limit = "max_tokens" if "max_completion_tokens" in refused else "max_completion_tokens"
+        request[limit] = inference["max_tokens"]
         if prompt.schema and "schema" not in refused:
             schema = {"name": "verdict", "schema": prompt.schema, "strict": True}
             request["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -68,9 +68,10 @@ class OpenAIChat(ChatBackEnd):
 
     def _meaning(self, error: Any, refused: frozenset[str]) -> Exception:
         status, body = error.status_code, error.body
-        message = str(body.get("message") or body if isinstance(body, dict) else body or error.message)[:500].rstrip(
-            "."
-        )
+        said = str(body.get("message") or body if isinstance(body, dict) else body or error.message)
+        if status in (401, 403):  # Some gateways quote the key that they refuse.
+            said = said.replace(self._client.api_key, MASK)
+        message = said[:500].rstrip(".")
         cause = f"cannot use the judge openai:{self.model}: {message} (HTTP {status})."
         if status in (401, 402, 403) or error.code == "insufficient_quota":
             return TracegradeError(f"{cause} Check OPENAI_API_KEY, and the account's access and credit.")
@@ -95,7 +96,7 @@ def _reply(body: bytes) -> Reply:
         choice, usage = response["choices"][0], response.get("usage") or {}
         text, refusal = choice["message"].get("content") or "", choice["message"].get("refusal")
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise CallFailed("lost", f"The reply is not a chat completion: {body[:200]!r}") from error
+        raise CallFailed("lost", "The reply is not a chat completion. Check OPENAI_BASE_URL.") from error
     tokens = None
     if usage.get("prompt_tokens"):
         cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from tracegrade.evaluators.per_session import transcript
@@ -13,7 +14,7 @@ from tracegrade.evaluators.per_session.judges.protocol import CallFailed
 from tracegrade.evaluators.per_session.score import Score
 from tracegrade.evaluators.per_session.scorers.base import Request, Scorer, without_a_call
 from tracegrade.evaluators.per_session.scorers.prompted import Rubric, choose_rubric, rubrics_of
-from tracegrade.evaluators.per_session.session import Session, Target
+from tracegrade.evaluators.per_session.session import Target
 from tracegrade.evaluators.per_session.verdict_cache import verdict_key
 from tracegrade.settings.judge import JudgeSettings
 
@@ -39,6 +40,17 @@ def reference_inputs(target: Target) -> list[dict[str, Any]]:
     return [{"context": {"spanContext": {"sessionId": session.session_id, **ids}}, **truth} for ids, truth in found]
 
 
+def request_key(target: Target, *evaluator: object) -> str:
+    """The cache key of a call that sends the session's raw records."""
+    ids = (target.trace_id, target.span_id)
+    return verdict_key(evaluator, _digest(target.session.records), ids, reference_inputs(target))
+
+
+@lru_cache(maxsize=1)
+def _digest(records: tuple[str, ...]) -> str:
+    return verdict_key(records)
+
+
 def read_result(result: dict[str, Any]) -> Score:
     """A result in AgentCore's shape, where a failure arrives inside a successful reply."""
     if code := result.get("errorCode"):
@@ -55,7 +67,6 @@ class AgentCoreScorer(Scorer):
         self._caller, self._account, self._settings = caller, account, settings
         self._rubrics = rubrics_of(evaluator) if evaluator.method == "builtin" else []
         self._client: Any = None
-        self._digest: tuple[Session | None, str] = (None, "")
 
     def prepare(self, target: Target) -> Score | Request | None:
         if self._rubrics and not isinstance(found := choose_rubric(self.evaluator, self._rubrics, target), Rubric):
@@ -65,10 +76,7 @@ class AgentCoreScorer(Scorer):
         session = target.session
         if len(session.records) > MAX_SPANS or sum(map(len, session.records)) > MAX_BYTES:
             return Score.error("The session is over AgentCore's limit of 20,000 spans or 200 MB. Use another judge.")
-        if self._digest[0] is not session:
-            self._digest = session, verdict_key(session.records)
-        ids = (target.trace_id, target.span_id)
-        key = verdict_key("agentcore", self.evaluator.source, self._digest[1], ids, reference_inputs(target))
+        key = request_key(target, "agentcore", self.evaluator.source)
         lines = [*transcript.conversation(session.turns), *transcript.available_tools(Target(session))]
         return Request(target, key, size=PROMPT_BYTES + len("".join(lines).encode()))
 

@@ -10,25 +10,33 @@ from tracegrade.evaluators.per_session.judges.bedrock import Bedrock
 from tracegrade.evaluators.per_session.judges.caller import Caller, Stop
 from tracegrade.evaluators.per_session.judges.chat import ChatBackEnd, ChatJudge
 from tracegrade.evaluators.per_session.judges.openai_chat import OpenAIChat
+from tracegrade.evaluators.per_session.ledger import Ledger
 from tracegrade.evaluators.per_session.scorers.agentcore import AgentCoreScorer
 from tracegrade.evaluators.per_session.scorers.base import Scorer
-from tracegrade.evaluators.per_session.scorers.code import FunctionScorer, HandlerScorer, LambdaScorer, SchemaScorer
+from tracegrade.evaluators.per_session.scorers.code import FunctionScorer, SchemaScorer
+from tracegrade.evaluators.per_session.scorers.lambdas import HandlerScorer, LambdaScorer
 from tracegrade.evaluators.per_session.scorers.prompted import PromptedScorer
 from tracegrade.evaluators.per_session.scorers.third_party import AutoEvalScorer, DeepEvalScorer
 from tracegrade.settings import Settings
 
 
 class Panel:
-    def __init__(self, evaluators: Sequence[SessionEvaluator], settings: Settings) -> None:
-        self.budget, self.stop, self._settings = Budget(evaluators, settings), Stop(), settings.judge
+    def __init__(
+        self, evaluators: Sequence[SessionEvaluator], settings: Settings, ledger: Ledger | None = None
+    ) -> None:
+        self.budget, self.stop, self._settings = Budget(evaluators, settings, ledger), Stop(), settings.judge
         self._callers: dict[str, Caller] = {}
         self._back_ends: dict[str, ChatBackEnd] = {}
         self.scorers = [self._judge(each) if each.needs_judge else self._code(each) for each in evaluators]
 
+    def _caller(self, callee: str) -> Caller:
+        return self._callers.setdefault(callee, Caller(callee, self._settings, self.budget, self.stop))
+
     def _code(self, evaluator: SessionEvaluator) -> Scorer:
         assert evaluator.definition is not None
         if evaluator.method == "lambda":
-            return LambdaScorer(evaluator, evaluator.definition.timeout_seconds, self._settings)
+            caller = self._caller(f"the function {evaluator.source}")
+            return LambdaScorer(evaluator, caller, self.budget.accounts[evaluator.id], self._settings.concurrency)
         if evaluator.method == "schema":
             return SchemaScorer(evaluator, evaluator.definition.json_schema)
         return FunctionScorer(evaluator) if evaluator.method == "function" else HandlerScorer(evaluator)
@@ -42,7 +50,7 @@ class Panel:
                 f"AgentCore cannot run the prompt of {evaluator.id}. In its table, give it a `model` of its own, "
                 "or the `agentcore_id` under which it is deployed."
             )
-        caller = self._callers.setdefault(name, Caller(name, settings, self.budget, self.stop))
+        caller = self._caller(f"the judge {name}")
         account = self.budget.accounts[evaluator.id]
         if name == "agentcore":
             return AgentCoreScorer(evaluator, caller, account, settings)
