@@ -62,7 +62,7 @@ def test_records_in_no_order_are_dealt_out_to_their_groups_and_give_the_same_tab
     expected, deals = contents_of(load_run(*files)), []
     monkeypatch.setattr(slicing, "READS_WORTH_DEALING", 0)
     monkeypatch.setattr(staging, "SMALLEST_BATCH_BYTES", 1)
-    monkeypatch.setattr(slicing, "deal", lambda task: (deals.append(task), dealing.deal(task)))
+    monkeypatch.setattr(dealing, "deal", lambda task, deal=dealing.deal: (deals.append(task), deal(task)))
     assert contents_of(load_run(*files)) == expected
     assert len(deals) > 1
 

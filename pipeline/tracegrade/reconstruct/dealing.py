@@ -4,17 +4,22 @@ Most archives are roughly in order of time, so a group needs few of the staged p
 night, every group would read every part, and the work would grow with the square of the archive.
 """
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
 
+from tracegrade.reconstruct.engines import Engine
 from tracegrade.reconstruct.staging import PARTS_PER_FIELDS_FILE
 from tracegrade.reconstruct.workspace import Workplace, hand_in
-from tracegrade.store import Database, literal, read_sql
+from tracegrade.store import Database
 from tracegrade.store.database import scan
 
 # Dealing a part out costs about as much as reading it this many times.
 READS_WORTH_DEALING = 5
+_MEMORY_PER_PART = 128 * 2**20
 
 Part = tuple[str, int]  # A batch, and the number of one of its files of records.
 
@@ -31,10 +36,15 @@ class RecordFiles:
 
 @dataclass(frozen=True)
 class Deal:
-    batch: str
-    files: RecordFiles
+    """Some parts of one batch. `members` is a Parquet file of sql/stage/members.sql."""
+
+    parts: tuple[Part, ...]
     members: Path
     workplace: Workplace
+
+    @property
+    def folder(self) -> Path:
+        return self.workplace.scratch / "dealt-{}-{}".format(*self.parts[0])
 
 
 def staged_files(store: Path, parts: Collection[Part]) -> RecordFiles:
@@ -43,16 +53,32 @@ def staged_files(store: Path, parts: Collection[Part]) -> RecordFiles:
     return RecordFiles(tuple(sorted(fields)), tuple(sorted(records)))
 
 
-def dealt_files(scratch: Path, parts: Collection[Part], group: int) -> RecordFiles:
-    folders = sorted({scratch / f"dealt-{batch}" / f"slice_group={group}" for batch, _ in parts})
-    paths = tuple(path for folder in folders for path in sorted(folder.iterdir()))
-    return RecordFiles(paths, paths)
+def dealt_files(parts: Collection[Part], members: Path, workplace: Workplace, engine: Engine) -> dict[int, RecordFiles]:
+    """Deal the parts out, and return each group's files by its number."""
+    at_once, deals = max(1, workplace.memory // _MEMORY_PER_PART), []
+    for _, of_batch in groupby(sorted(parts), key=itemgetter(0)):
+        while some := tuple(islice(of_batch, at_once)):
+            deals.append(Deal(some, members, workplace))
+    by_group = defaultdict(list)
+    for done in engine.each(deal, deals):
+        for path in done.folder.iterdir():
+            by_group[int(path.stem)].append(path)
+    return {group: RecordFiles(*[tuple(sorted(paths))] * 2) for group, paths in by_group.items()}
 
 
 def deal(task: Deal) -> None:
-    with task.workplace.opened() as (work, db):
-        task.files.attach(db)
-        db.execute(f"create temp view members as {scan([task.members])} where batch = {literal(task.batch)}")
-        options = "format parquet, partition_by slice_group, compression zstd, compression_level 1, row_group_size 2048"
-        db.execute(f"copy ({read_sql('stage/dealt_records')}) to {literal(work / 'dealt')} ({options})")
-        hand_in(work / "dealt", task.workplace.scratch / f"dealt-{task.batch}")
+    """In Polars, which splits a frame without copying its text."""
+    import polars as pl
+
+    def read(paths: Sequence[Path]) -> pl.LazyFrame:
+        return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
+
+    files = staged_files(task.workplace.store, task.parts)
+    members = read([task.members]).filter(batch=task.parts[0][0]).select("trace_key", "file_id", "slice_group")
+    fields = read(files.fields).join(members, on=["trace_key", "file_id"])
+    records = read(files.records).select("record_id", "record").join(fields, on="record_id").collect()
+    with task.workplace.opened() as (work, _):
+        (folder := work / "dealt").mkdir()
+        for (group,), own in records.partition_by("slice_group", as_dict=True).items():
+            own.write_parquet(folder / f"{group}.parquet", compression_level=1, statistics=False, row_group_size=2048)
+        hand_in(folder, task.folder)

@@ -4,14 +4,13 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from itertools import accumulate, groupby
+from itertools import accumulate
 from math import ceil
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from tracegrade.progress import Progress
-from tracegrade.reconstruct.dealing import READS_WORTH_DEALING, Deal, RecordFiles, deal, dealt_files, staged_files
+from tracegrade.reconstruct.dealing import READS_WORTH_DEALING, RecordFiles, dealt_files, staged_files
 from tracegrade.reconstruct.engines import Engine
 from tracegrade.reconstruct.staging import StagedFile
 from tracegrade.reconstruct.versions import digest, rules_version
@@ -119,17 +118,11 @@ def _groups(
     )
     db.execute(read_sql("stage/members"))
     parts = [{(part["batch"], part["part"]) for each in share for part in each["parts"]} for share in shares]
-    all_parts = sorted(set().union(*parts))
+    all_parts = set().union(*parts)
     if sum(map(len, parts)) > READS_WORTH_DEALING * len(all_parts):
-        by_batch = _members_file(db, workplace, order="batch")
-        deals = [
-            Deal(batch, staged_files(workplace.store, list(own)), by_batch, workplace)
-            for batch, own in groupby(all_parts, key=itemgetter(0))
-        ]
-        list(engine.each(deal, deals))
-        files = [dealt_files(workplace.scratch, own, number) for number, own in enumerate(parts)]
+        files = dealt_files(all_parts, _members_file(db, workplace, order="batch"), workplace, engine)
     else:
-        files = [staged_files(workplace.store, own) for own in parts]
+        files = {number: staged_files(workplace.store, own) for number, own in enumerate(parts)}
     members = _members_file(db, workplace, order="slice_group")
     return [
         SliceGroup(
