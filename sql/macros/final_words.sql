@@ -4,7 +4,7 @@ case
     when framework in ('llamaindex', 'langgraph', 'crewai')
         then regexp_replace(
             if(framework = 'llamaindex', regexp_replace(text, '^assistant: ', ''), text),
-            '(?s)^\s*Thought:.*?\n(Final )?Answer:\s*', ''
+            '(?s)^\s*Thought:.*?\s(Final )?Answer:\s*', ''
         )
     else text
 end;

@@ -1,5 +1,6 @@
 -- The attribute that matters among those moved to one side of an event record: OTel messages, or else the first.
-create macro moved_document(entries) as
+-- A model's plain messages, alone or after their reprs, are its history: then the last.
+create macro moved_document(entries, span_role) as
 case
     when entries is not null
         then entries[coalesce(
@@ -7,6 +8,12 @@ case
                 entries,
                 lambda entry: starts_with(entry.content, '"[{') and contains(left(entry.content, 60), '\"parts\"')
             ), true),
+            case
+                when span_role = 'model' and len(entries) > 1 and entries[-1].role <> 'system'
+                    and regexp_matches(entries[1].content, '^"([^\[{]|\{\\"messages\\": \[\\")')
+                    and regexp_matches(entries[-1].content, '^"[^\[{]')
+                    then len(entries)
+            end,
             list_position(list_transform(
                 entries, lambda entry: entry.role <> 'system' and starts_with(entry.content, '"')
             ), true)

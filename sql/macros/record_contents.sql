@@ -121,7 +121,7 @@ sided as (
             a."ai.prompt.messages",
             a."ai.prompt",
             a."gen_ai.prompt",
-            moved_document(moved_input)
+            moved_document(moved_input, role)
         ) end as input_text,
         case when has_indexed_output is not true then coalesce(
             case
@@ -151,7 +151,7 @@ sided as (
                         'tool_calls', try(json(a."ai.response.toolCalls"))
                     )::varchar
             end,
-            moved_document(moved_output)
+            moved_document(moved_output, role)
         ) end as output_text
     from trimmed
 )

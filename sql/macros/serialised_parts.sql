@@ -185,7 +185,7 @@ unwrapped as (
         end as outer_message,
         case when not starts_with(outer_message, '{"role"') then json_extract(outer_message, [
             '$.message.kwargs', '$.message.data', '$.message', '$.kwargs', '$.data',
-            '$.message.id[#-1]', '$.id[#-1]', '$.message.type', '$.type', '$.content.role'
+            '$.message.id[#-1]', '$.id[#-1]', '$.message.type', '$.type', '$.content.parts'
         ])::varchar[] end as wrappers
     from each_message
 ),
@@ -232,7 +232,8 @@ split as (
         m.usage_metadata as usage,
         case
             -- An object with no role is an item of the Responses API, a part, or no message at all.
-            when own_role is null and is_bare and m.parts is null then [message]
+            when own_role is null and is_bare and m.parts is null and m.blocks is null
+                and class_name is distinct from 'message' then [message]
             when len(m.parts) > 0 then m.parts::varchar[]
             when role = 'tool' and not regexp_matches(coalesce(content, ''), '"(toolResult|tool[_-]result)"')
                 then [json_object(

@@ -40,7 +40,7 @@ with recursive peeled as (
                 when r.tool_call_id is not null and list_contains(keys, 'content') then json_text(r.content)
                 -- LlamaIndex
                 when r.tool_name is not null and r.tool_output is not null then r.tool_output::varchar
-                when r.tool_name is not null and list_contains(keys, 'raw_input')
+                when r.tool_name is not null and list_has_any(keys, ['raw_input', 'blocks'])
                     then json_text(coalesce(r.blocks, r.content))
                 -- Gemini and ADK
                 when r.response is not null and list_contains(keys, 'name')

@@ -52,7 +52,9 @@ candidates as (
     from (select distinct scope, markers from seen) as kinds
     inner join scopes on kinds.scope = scopes.scope
     inner join role_rules as rules on rules.framework in ('*', scopes.framework)
-    where scopes.is_read and regexp_matches(kinds.markers, '(^| )(' || rules.marker_pattern || ')( |$)')
+    where scopes.is_read and regexp_matches(
+        kinds.markers || ' scope=' || replace(kinds.scope, ' ', '_'), '(^| )(' || rules.marker_pattern || ')( |$)'
+    )
 ),
 
 ruled as (

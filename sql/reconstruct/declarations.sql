@@ -2,7 +2,8 @@
 create temp table tool_lists as
 select
     span_key,
-    hash(tools_text) as tools_hash
+    hash(tools_text) as tools_hash,
+    tools_text = '[]' as is_empty
 from contents
 where tools_text is not null;
 
@@ -54,6 +55,10 @@ select
 from described
 where name is not null
 group by tools_hash, name;
+
+-- A list that was cut, or has an unknown shape, does not show that a tool was undeclared.
+delete from tool_lists
+where not is_empty and tools_hash not in (select tools_hash from declared_tools);
 
 -- model_steps: one row per model request, with the tools that it offered.
 create temp table model_steps as

@@ -38,7 +38,7 @@ ruled as (
         trim(try(outputs.output ->> '$[#-1].parts[#-1].content'), chr(10)) as words,
         case
             -- An agent repeats its model's answer, and may do so in the same shape.
-            when words <> '' and words = lag(words) over trace then null
+            when words <> '' and words = lag(words ignore nulls) over trace then null
             else coalesce(record_role(outputs.output), record_role(outputs.first_output))
         end as role
     from outputs

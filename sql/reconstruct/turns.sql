@@ -1,14 +1,42 @@
 -- exchanges: one row per trace with activity: what was asked and answered, and where that was found.
 create temp table exchanges as
-with activity as (
+-- Spans that hang from several missing parents: some in between were lost.
+with torn as (
+    select numbered.trace_key
+    from numbered
+    inner join tree on numbered.span_key = tree.span_key
+    where tree.parent_key is null
+    group by numbered.trace_key
+    having min(numbered.parent_hash) <> max(numbered.parent_hash)
+),
+
+-- Requests that the application made beside its agent, such as for a title. They do not speak to the user.
+asides as (
+    select span_key from nodes
+    where
+        role = 'model' and owner_key is null and trace_key not in (select trace_key from torn)
+        and trace_key in (
+            select agents.trace_key from nodes as agents
+            semi join nodes as owned on agents.span_key = owned.owner_key and owned.role = 'model'
+            where agents.role = 'agent' and agents.depth = 0 and not agents.is_chain
+        )
+),
+
+activity as (
     select
         trace_key,
         min(start_ns) as start_ns,
         max(end_ns) as end_ns,
         arg_min(framework, (treatment <> 'framework', span_key)) as framework,
         arg_min(service, span_key) as service,
-        bool_or(treatment = 'framework') as expects_agent,
-        bool_or(role = 'agent' and depth = 0) as has_agent,
+        bool_or(treatment = 'framework' or (role = 'agent' and depth = 0)) as expects_agent,
+        -- In a torn trace, an agent that began after ownerless requests, or ended before them, is not the turn's.
+        bool_or(role = 'agent' and depth = 0) and not coalesce(
+            trace_key in (select trace_key from torn) and (
+                min(span_key) filter (is_ownerless) < min(span_key) filter (role = 'agent')
+                or max(start_ns) filter (is_ownerless) > max(end_ns) filter (role = 'agent')
+            ), false
+        ) as has_agent,
         bool_or(role = 'model' or (role = 'agent' and not is_chain)) as is_certain,
         bool_or(role = 'agent') as has_chain,
         bool_or(role = 'tool') as has_tools,
@@ -16,12 +44,19 @@ with activity as (
         bool_or(is_stand_in) as is_spanless,
         bool_or(has_dropped) as has_dropped,
         bool_or(is_paused) as is_paused,
-        max(start_ns) filter (role = 'model' and depth = 0) as last_request_ns,
-        max(span_key) filter (role = 'model' and depth = 0) as last_model_key,
+        max(start_ns) filter (is_top_request) as last_request_ns,
+        min(span_key) filter (is_top_request) as first_model_key,
+        max(span_key) filter (is_top_request) as last_model_key,
         max(span_key) filter (role = 'tool' and depth = 0) as last_tool_key,
         arg_max(span_key, (end_ns, -span_key)) filter (role = 'agent' and depth = 0) as outer_agent_key,
         arg_max(span_key, span_key) filter (failed and role = 'agent' and depth = 0) as failed_agent_key
-    from nodes
+    from (
+        select
+            *,
+            role = 'model' and depth = 0 and span_key not in (select span_key from asides) as is_top_request,
+            role = 'model' and owner_key is null as is_ownerless
+        from nodes
+    ) as marked
     group by trace_key
 ),
 
@@ -57,7 +92,7 @@ top as (
     from nodes
     inner join said on nodes.span_key = said.span_key
     left join agent_json on nodes.span_key = agent_json.span_key
-    where nodes.depth = 0
+    where nodes.depth = 0 and nodes.span_key not in (select span_key from asides)
 ),
 
 gathered as (
@@ -89,6 +124,7 @@ gathered as (
         bool_or(top.is_cut) as is_cut
     from top
     inner join activity on top.trace_key = activity.trace_key
+    where activity.has_agent or top.role <> 'agent'
     group by top.trace_key
 ),
 
@@ -132,6 +168,9 @@ candidates as (
         end) as tool_answer,
         if(gathered.is_unread_input, named_input(gathered.json_input), null) as input_field,
         named_output(gathered.unread_output) as output_field,
+        -- With the agent's span lost, the last request may be a sub-agent's.
+        not activity.has_agent and activity.trace_key in (select trace_key from torn)
+        and last_step.first_key <> activity.first_model_key as ends_elsewhere,
         outer_agent.failed is true as agent_failed,
         last_model.failed or activity.failed_agent_key is not null or failed_roots.trace_key is not null as part_failed,
         coalesce(
@@ -145,6 +184,7 @@ candidates as (
     left join nodes as outer_agent on activity.outer_agent_key = outer_agent.span_key
     left join nodes as failed_agent on activity.failed_agent_key = failed_agent.span_key
     left join nodes as last_model on activity.last_model_key = last_model.span_key
+    left join model_steps as last_step on activity.last_model_key = last_step.span_key
 ),
 
 -- Text that is itself JSON is told from a wrapper by what the model saw or wrote.
@@ -166,9 +206,12 @@ chosen as (
                 then { 'source': 'agent', 'text': json_input }
         end as prompt,
         case
-            when agent_failed then null
+            when agent_failed or ends_elsewhere then null
             when json_output = model_answer then { 'source': 'agent', 'text': model_answer }
             when json_output = tool_answer then { 'source': 'agent', 'text': tool_answer }
+            -- OpenLLMetry's decorators write what a function returned as JSON.
+            when json_input ^@ '{"args"' and agent_answer ^@ '"' and agent_answer is distinct from model_answer
+                then { 'source': 'agent', 'text': coalesce(try(agent_answer ->> '$'), agent_answer) }
             when agent_answer is not null then { 'source': 'agent', 'text': agent_answer }
             when
                 output_field is not null and not coalesce(is_json_container(model_answer), false)

@@ -1,5 +1,6 @@
 -- role_rules: the part that a span plays. The first row whose three patterns all match wins; with none it is `other`.
--- Markers are the identifying attributes, as stage/fields.sql writes them. Besides the roles that users see:
+-- Markers are the identifying attributes, as stage/fields.sql writes them, and then `scope=NAME`.
+-- Besides the roles that users see:
 --   chain  the agent, if no other agent encloses it
 --   step   holds messages, which are read only when the trace has no model spans
 create temp table role_rules as
@@ -18,15 +19,19 @@ from (
     ('*', 'op=(agent_)?handoff|tl=handoff', '.*', 'handoff'),
     ('*', 'op=(create_agent|embeddings|retrieval)|request=(embedding|rerank)', '.*', 'other'),
     ('langgraph', 'oi=(chain|agent) .*graph_node', '.*', 'other'),
+    -- An agent's steps, which must not pass for it when its span is lost.
+    ('smolagents', 'oi=chain', 'Step \d+', 'other'),
+    ('openai-agents', 'oi=chain', 'turn', 'other'),
+    ('llamaindex', 'oi=chain', '(BaseWorkflowAgent|AgentWorkflow)\.\w+_\w+', 'other'),
     -- Frameworks' own spellings.
     ('langgraph', 'oi=agent', '.*', 'chain'),
     ('langgraph', 'op=workflow', 'workflow Runnable\w+', 'chain'),
-    ('langgraph', 'op=execute_tool', '.*', 'tool'),
+    ('langgraph', 'op=execute_tool|tl=task .*scope=@traceloop/\S+', '.*', 'tool'),
     ('llamaindex', 'tl=task .*tool_name', '.*', 'tool'),
     ('llamaindex', 'tl=task', '.*Tool\.task', 'tool'),
     ('llamaindex', 'tl=task', 'run\.task', 'chain'),
     ('llamaindex', 'op=chat|request=chat', '.*', 'model'),
-    ('llamaindex', 'tl=task', '.*Agent.*\.task', 'step'),
+    ('llamaindex', 'tl=task', '.*', 'step'),
     ('*', 'adk_request', 'call_llm', 'model'),
     ('*', 'ai=ai\.(generate|stream)(text|object)\.do\w+', '.*', 'model'),
     ('*', 'ai=ai\.(generate|stream)(text|object)', '.*', 'agent'),

@@ -40,6 +40,7 @@ with parsed as (
                 "gen_ai.usage.cache_creation_input_tokens": "uinteger",
                 "gen_ai.usage.cache_write_input_tokens": "uinteger",
                 "llm.token_count.prompt_details.cache_write": "uinteger",
+                "ai.usage.inputTokenDetails.cacheWriteTokens": "uinteger",
                 "gen_ai.tool.status": "varchar", "tool.status": "varchar", "error.type": "varchar",
                 "gen_ai.tool.call.result": "varchar", "output.value": "varchar", "traceloop.entity.output": "varchar",
                 "gcp.vertex.agent.tool_response": "varchar", "gen_ai.evaluation.name": "varchar",
@@ -108,7 +109,7 @@ select
         else 'UNSET'
     end as status,
     coalesce(nullif(r.status.message, ''), a."error.type") as error,
-    coalesce(a."gen_ai.tool.status", a."tool.status") = 'error' or a."error.type" is not null as is_flagged,
+    lower(coalesce(a."gen_ai.tool.status", a."tool.status")) = 'error' or a."error.type" is not null as is_flagged,
     (r.droppedattributescount > 0 or r.droppedeventscount > 0) is true as has_dropped,
     nullif(a."session.id", '') as session_id,
     nullif(a."gen_ai.conversation.id", '') as conversation_id,
@@ -161,6 +162,7 @@ select
     )::bigint as cache_read_tokens,
     coalesce(
         a."gen_ai.usage.cache_creation.input_tokens", a."gen_ai.usage.cache_creation_input_tokens",
-        a."gen_ai.usage.cache_write_input_tokens", a."llm.token_count.prompt_details.cache_write"
+        a."gen_ai.usage.cache_write_input_tokens", a."llm.token_count.prompt_details.cache_write",
+        a."ai.usage.inputTokenDetails.cacheWriteTokens"
     )::bigint as cache_write_tokens
 from named
