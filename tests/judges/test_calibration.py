@@ -146,3 +146,9 @@ def test_the_intervals_cover_the_truth_about_a_lenient_judge():
             agreement = kappa(np.histogram2d(truth[:100], judged[:100], 2)[0], 1 - np.eye(2), 100)
             kappas.append(agreement.low <= 1 - 0.18 / 0.26 <= agreement.high)
     assert np.mean(covered) >= 0.93 and np.mean(kappas) >= 0.9 and np.mean(widths) < 0.17
+
+
+def test_a_threshold_off_the_scale_is_refused(store):
+    Path("labels.csv").write_text("session_id,label\ns00,Yes\n")
+    with pytest.raises(UsageError, match=r"--threshold 1 does not divide .* 0 to 1"):
+        tracegrade.calibrate("run", "labels.csv", evaluators=["GoalSuccessRate"], store=store, threshold=1)

@@ -36,6 +36,14 @@ def test_the_estimate_counts_the_calls_that_the_run_makes(shop, server):
     assert (again.calls, again.total.cached, again.cost_usd, again.cap) == (0, 13, 0, None)
 
 
+def test_the_estimate_leaves_room_for_the_dearest_outcome_of_a_call(one, server):
+    one.copy_store()
+    estimate = tracegrade.estimate("loaded", config=settings_of(prices=PRICES, max_cost=0.1))
+    assert estimate.cost_usd < 0.1 and estimate.cap == "--max-cost 0.1"
+    assert one.judge(prices=PRICES, max_cost=0.1).of() == ["skipped"]
+    assert one.judge(prices=PRICES, max_cost=float(str(estimate).split()[-1].rstrip("."))).of() == ["scored"]
+
+
 def test_a_rerun_makes_no_calls_but_another_model_does(one, server):
     first, second = one.judge(), one.judge(max_calls=0)
     assert second.of("explanation") == first.of("explanation") == ["Because."] and len(server.requests) == 1

@@ -70,6 +70,12 @@ def test_a_custom_evaluator_answers_to_agentcores_id(server):
     assert (last["errorCode"], last["context"]["spanContext"]["traceId"]) == ("NotApplicable", LAST)
 
 
+def test_a_bare_list_of_spans_is_a_request():
+    Path("spans.json").write_text(json.dumps(SPANS))
+    response = tracegrade.evaluate("spans.json", evaluators=["TurnAnswered"])
+    assert [each["value"] for each in response["evaluationResults"]] == [1, 0]
+
+
 def test_spans_of_several_sessions_are_refused_by_name():
     with pytest.raises(InvalidRequestError, match="2 sessions: s00, s01"):
         tracegrade.evaluate(evaluatorId="NoLoop", evaluationInput={"sessionSpans": list(records(numbered_sessions(2)))})

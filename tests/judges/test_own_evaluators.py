@@ -148,7 +148,7 @@ def test_lambda_calls_are_estimated_and_capped_even_under_a_cap_on_cost(many, se
     own = {"far": {"lambda_arn": ARN, "level": "trace"}}
     judged = many.judge(None, [], own, max_cost=1)
     assert judged.incomplete_reasons == ["Judging stopped at --max-calls 7, after 3 of 30 sessions."]
-    assert (len(server.requests), judged.usage["far"]["calls"], judged.usage["far"]["cost_usd"]) == (6, 6, None)
+    assert (len(server.requests), judged.usage) == (6, {})
     assert judged.of(status="skipped") == ["skipped"] * 54
     estimate = tracegrade.estimate("loaded", config=settings_of(None, [], own))
     assert (estimate.calls, estimate.total.output_tokens, estimate.cap) == (60, 0, "--max-calls 7")

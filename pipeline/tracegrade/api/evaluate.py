@@ -6,60 +6,32 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Self, Unpack
-
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from typing import Any, Unpack
 
 from tracegrade import reconstruct
 from tracegrade.errors import NoVerdictError, UsageError
 from tracegrade.evaluators import plan_scoring, score_run
 from tracegrade.evaluators.model import Evaluator, SqlEvaluator
-from tracegrade.evaluators.per_session.agentcore_config import read_json
 from tracegrade.evaluators.per_session.budget import Tokens
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
+from tracegrade.evaluators.per_session.evaluate_api import (
+    EvaluateRequest,
+    RequestTarget,
+    evaluation_result,
+    parse_request,
+)
+from tracegrade.evaluators.per_session.evaluate_api import InvalidRequestError as InvalidRequestError
 from tracegrade.evaluators.per_session.planning import Item
 from tracegrade.evaluators.per_session.running import run_evaluators
 from tracegrade.evaluators.plan import ScoringPlan
 from tracegrade.evaluators.registry import find_id, known_evaluators, resolve_id
 from tracegrade.progress import SILENT, Progress
-from tracegrade.settings import Options, Settings, describe_faults, load_settings
+from tracegrade.settings import Options, Settings, load_settings
 from tracegrade.settings.load import LoadSettings
 from tracegrade.settings.scoring import ScoringSettings
-from tracegrade.settings.section import Section
 from tracegrade.store import Database, Draft, Store, read_sql
 
-MAX_EXPLANATION = 2048
 _DEPLOYED_SUFFIX = len("-abcde12345")
-Ids = Annotated[list[Annotated[str, AfterValidator(str.lower)]], Field(min_length=1)]
-
-
-class InvalidRequestError(UsageError, ValueError):
-    """What the Evaluate API calls a ValidationException."""
-
-
-class _Input(Section):
-    spans: list[dict[str, Any]] = Field(alias="sessionSpans", min_length=1)
-
-
-class _Target(Section):
-    trace_ids: Ids | None = Field(None, alias="traceIds")
-    span_ids: Ids | None = Field(None, alias="spanIds")
-
-    @model_validator(mode="after")
-    def _is_one_kind(self) -> Self:
-        if self.trace_ids and self.span_ids:
-            raise ValueError("give traceIds or spanIds, not both")
-        return self
-
-    def admits(self, trace_id: str | None, span_id: str | None) -> bool:
-        return all(not ids or each in ids for each, ids in ((trace_id, self.trace_ids), (span_id, self.span_ids)))
-
-
-class _Request(Section):
-    evaluator_id: str | None = Field(None, alias="evaluatorId")
-    input: _Input = Field(alias="evaluationInput")
-    target: _Target | None = Field(None, alias="evaluationTarget")
-    references: list[dict[str, Any]] | None = Field(None, alias="evaluationReferenceInputs")
 
 
 def evaluate(
@@ -82,11 +54,11 @@ def evaluate(
         "evaluationTarget": evaluationTarget,
         "evaluationReferenceInputs": evaluationReferenceInputs,
     }
-    parsed, settings = _parse(request, fields), load_settings(options)
+    parsed, settings = parse_request(request, fields), load_settings(options)
     names = options.get("evaluators") or ([parsed.evaluator_id] if parsed.evaluator_id else [])
     if not names:
         raise InvalidRequestError("the request has no evaluatorId. Add one, or name an evaluator with --evaluator.")
-    target = parsed.target or _Target.model_validate({})
+    target = parsed.target or RequestTarget.model_validate({})
     with TemporaryDirectory(prefix="tracegrade-") as temporary:
         folder = Path(temporary)
         plan, chosen = _plan(parsed, list(names), settings, folder)
@@ -98,7 +70,7 @@ def evaluate(
             _check_target(draft.db, target, chosen)
             tokens = _score(draft, plan, chosen, target, progress)
             results = [
-                _result(row, tokens.get((evaluator.id, row["trace_id"], row["span_id"])))
+                evaluation_result(row, tokens.get((evaluator.id, row["trace_id"], row["span_id"])))
                 for evaluator in chosen
                 for row in draft.db.rows(read_sql("judges/results"), [evaluator.id, session_id])
                 if target.admits(row["trace_id"], row["span_id"])
@@ -106,20 +78,9 @@ def evaluate(
     return {"evaluationResults": results}
 
 
-def _parse(request: Mapping[str, Any] | str | Path | None, fields: dict[str, Any]) -> _Request:
-    given = read_json(Path(request)) if isinstance(request, str | Path) else request or {}
-    if not isinstance(given, Mapping):
-        raise InvalidRequestError('an Evaluate request is an object: {"evaluationInput": {"sessionSpans": [...]}}.')
-    try:
-        return _Request.model_validate(
-            {**given, **{name: value for name, value in fields.items() if value is not None}}
-        )
-    except ValidationError as error:
-        faults = describe_faults(error).replace("unknown setting", "unknown field")
-        raise InvalidRequestError(f"the Evaluate request is wrong:\n{faults}") from error
-
-
-def _plan(request: _Request, names: list[str], settings: Settings, folder: Path) -> tuple[ScoringPlan, list[Evaluator]]:
+def _plan(
+    request: EvaluateRequest, names: list[str], settings: Settings, folder: Path
+) -> tuple[ScoringPlan, list[Evaluator]]:
     """Only the request says what is scored: the settings' window, sample and other evaluators do not apply."""
     known = {each.id.partition("/")[0] for each in known_evaluators(settings)}
     # AgentCore's id for a custom evaluator is its name and a suffix.
@@ -169,7 +130,7 @@ def _the_session(db: Database, plan: ScoringPlan) -> str:
     return str(found[0])
 
 
-def _check_target(db: Database, target: _Target, evaluators: list[Evaluator]) -> None:
+def _check_target(db: Database, target: RequestTarget, evaluators: list[Evaluator]) -> None:
     for ids, field, levels, query in (
         (target.trace_ids, "traceIds", ("trace", "tool_call"), "select list(trace_id) from turns"),
         (target.span_ids, "spanIds", ("tool_call",), "select list(span_id) from tool_calls"),
@@ -182,7 +143,7 @@ def _check_target(db: Database, target: _Target, evaluators: list[Evaluator]) ->
 
 
 def _score(
-    draft: Draft, plan: ScoringPlan, chosen: list[Evaluator], target: _Target, progress: Progress
+    draft: Draft, plan: ScoringPlan, chosen: list[Evaluator], target: RequestTarget, progress: Progress
 ) -> dict[tuple[Any, ...], Tokens | None]:
     """Fill `scores`, and return the tokens that each result took."""
     score_run(draft, replace(plan, evaluators=[each for each in plan.evaluators if isinstance(each, SqlEvaluator)]))
@@ -219,25 +180,3 @@ def _verdicts_folder(settings: Settings, evaluators: list[SessionEvaluator]) -> 
     store.create()
     with store.locked():
         yield store.root / "verdicts"
-
-
-def _result(row: dict[str, Any], tokens: Tokens | None) -> dict[str, Any]:
-    name, _, dimension = row["evaluator"].partition("/")
-    ids = {"sessionId": row["session_id"], "traceId": row["trace_id"], "spanId": row["span_id"]}
-    text = row["explanation"] and row["explanation"][:MAX_EXPLANATION]
-    result = {
-        "evaluatorArn": f"arn:aws:bedrock-agentcore:::evaluator/{name}",
-        "evaluatorId": name,
-        "evaluatorName": name,
-        "evaluationDimensionName": dimension or None,
-        "context": {"spanContext": {key: value for key, value in ids.items() if value}},
-    }
-    if row["status"] == "scored":
-        result |= {"value": row["value"], "label": row["label"], "explanation": text}
-    else:
-        code = "EvaluatorError" if row["status"] == "error" else "Skipped" if row["applies"] else "NotApplicable"
-        result |= {"errorCode": code, "errorMessage": text}
-    if tokens:
-        read = tokens.input + tokens.cache_read + tokens.cache_write
-        result["tokenUsage"] = {"inputTokens": read, "outputTokens": tokens.output, "totalTokens": read + tokens.output}
-    return {key: value for key, value in result.items() if value is not None}

@@ -144,7 +144,10 @@ def _ends(scale: Scale, values: Sequence[float]) -> tuple[float, float]:
 
 
 def _rates(scale: Scale, pairs: Sequence[_Pair], threshold: float | None) -> dict[str, Any]:
-    cut = sum(_ends(scale, [pair.label for pair in pairs])) / 2 if threshold is None else threshold
+    low, high = _ends(scale, [pair.label for pair in pairs])
+    if threshold is not None and not low <= threshold < high:
+        raise UsageError(f"--threshold {threshold:g} does not divide {scale.evaluator}'s values, {low:g} to {high:g}.")
+    cut = (low + high) / 2 if threshold is None else threshold
 
     def recall(is_above: bool) -> Figure | None:
         side = [pair for pair in pairs if (pair.label > cut) == is_above]

@@ -1,10 +1,12 @@
 """What judging would cost, from the very prompts that would be sent."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tracegrade.evaluators.per_session.budget import Tokens
 from tracegrade.evaluators.per_session.catalog import LAMBDA, SessionEvaluator
+from tracegrade.evaluators.per_session.judges.chat import FRAMING_TOKENS
 from tracegrade.evaluators.per_session.planning import group_calls, plan_sample
 from tracegrade.evaluators.per_session.reading import draw_sample
 from tracegrade.evaluators.per_session.scorers.panel import Panel
@@ -29,12 +31,16 @@ class JudgeEstimate:
 
 @dataclass(frozen=True)
 class Estimate:
-    """`cost_usd` is None if a price is unknown. `cap` names the cap that would stop the run."""
+    """`cost_usd` is None if a price is unknown. `cap` names the cap that would stop the run.
+
+    `max_cost_needed` is above the cost, because a call starts only if its dearest outcome still fits.
+    """
 
     sessions: int
     judges: list[JudgeEstimate]
     total: JudgeEstimate
     cap: str | None
+    max_cost_needed: float
 
     @property
     def calls(self) -> int:
@@ -65,7 +71,10 @@ class Estimate:
         if any(each.cost_usd is None and each.judge != LAMBDA for each in self.judges):
             lines += ["", 'A price is unknown. Give it under [prices."MODEL"] in tracegrade.toml.']
         if self.cap:
-            lines += ["", f"The run would stop at {self.cap}, and could not pass. Raise the cap, or use --sample."]
+            needs = f"--max-calls {self.calls}"
+            if self.max_cost_needed:
+                needs += f" --max-cost {math.ceil(self.max_cost_needed * 100) / 100:.2f}"
+            lines += ["", f"The run would stop at {self.cap}, and could not pass. Use --sample, or at least {needs}."]
         return "\n".join(lines)
 
 
@@ -75,6 +84,7 @@ def estimate_judges(draft: Draft, evaluators: Sequence[SessionEvaluator], settin
     found = {name: JudgeEstimate(name, account.judge) for name, account in accounts.items()}
     sessions = draw_sample(draft.db, settings.judge.sample)
     asked: set[int] = set()
+    largest: dict[str, tuple[int, int]] = {}  # Each evaluator's largest call: its bytes and its targets.
     for plans in plan_sample(draft.db, lambda: panel.scorers, VerdictCache(draft.store.root / "verdicts", draft.db)):
         for items in plans:
             for item in items:
@@ -85,7 +95,9 @@ def estimate_judges(draft: Draft, evaluators: Sequence[SessionEvaluator], settin
                 each.calls += requests[0].calls
                 each.cached -= len(requests)
                 if each.judge != LAMBDA:
-                    each.input_tokens += round(sum(request.size for request in requests) / BYTES_A_TOKEN)
+                    size = sum(request.size for request in requests)
+                    largest[each.evaluator] = max(largest.get(each.evaluator, (0, 0)), (size, len(requests)))
+                    each.input_tokens += round(size / BYTES_A_TOKEN)
                     each.output_tokens += sum(request.calls for request in requests) * TOKENS_A_VERDICT
     total = JudgeEstimate("total", ", ".join(sorted({each.judge for each in found.values()})))
     for each in found.values():
@@ -97,4 +109,9 @@ def estimate_judges(draft: Draft, evaluators: Sequence[SessionEvaluator], settin
             setattr(total, column, getattr(total, column) + getattr(each, column))
     known_cost = sum(each.cost_usd or 0 for each in found.values())
     total.cost_usd = None if any(each.cost_usd is None for each in found.values()) else known_cost
-    return Estimate(sessions, list(found.values()), total, panel.budget.cap_exceeded(total.calls, known_cost))
+    dearest = (
+        accounts[name].dearest(Tokens(size + FRAMING_TOKENS, targets * settings.judge.max_output_tokens))
+        for name, (size, targets) in largest.items()
+    )
+    needed = known_cost + max(dearest, default=0)
+    return Estimate(sessions, list(found.values()), total, panel.budget.cap_exceeded(total.calls, needed), needed)

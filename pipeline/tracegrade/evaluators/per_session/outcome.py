@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tracegrade.credentials import mask_credentials
 from tracegrade.evaluators.per_session.budget import Budget
-from tracegrade.evaluators.per_session.catalog import SessionEvaluator
+from tracegrade.evaluators.per_session.catalog import LAMBDA, SessionEvaluator
 from tracegrade.progress import Progress
 from tracegrade.store import Draft, read_sql
 
@@ -33,8 +33,8 @@ def note_errors(outcome: Outcome, content: bool, progress: Progress) -> None:
 
 def record_outcome(draft: Draft, evaluators: Sequence[SessionEvaluator], budget: Budget, outcome: Outcome) -> None:
     db = draft.db
-    if budget.accounts:
-        db.insert("judge_usage", [account.row() for account in budget.accounts.values()])
+    if usage := [account.row() for account in budget.accounts.values() if account.judge != LAMBDA]:
+        db.insert("judge_usage", usage)
     if outcome.cap:
         judges = [{"evaluator": each.id, "level": each.level} for each in evaluators if each.paid_to]
         db.set_variables(first_place=outcome.first_unjudged, judges=judges)
