@@ -4,6 +4,29 @@ with unmatched as (
     select coalesce(session_id, scenario_id) as name
     from given_references
     anti join matches using (reference_id)
+),
+
+called as (
+    select distinct unnest(trajectory) as name from sessions
+),
+
+-- An expected tool that is never called, beside one that differs only in case, punctuation or a server's prefix.
+misspelt as (
+    select
+        expected.name,
+        min(called.name) as called_as,
+        any_value(expected.sessions) as sessions
+    from (
+        select name, count(distinct session_id) as sessions
+        from (select session_id, unnest(expected_trajectory) as name from session_references)
+        anti join called using (name)
+        group by name
+    ) as expected
+    inner join called
+        on
+            regexp_replace(lower(expected.name), '^.*__|[[:punct:] ]', '', 'g')
+            = regexp_replace(lower(called.name), '^.*__|[[:punct:] ]', '', 'g')
+    group by expected.name
 )
 
 select
@@ -41,3 +64,13 @@ select
 from expected_responses
 where trace_id is null
 having count(*) > 0
+union all
+select
+    'misspelt_tools',
+    'warning',
+    sessions,
+    'The references expect the tool ' || name || ', which is never called, but ' || called_as || ' is.',
+    null,
+    'Every session that expects it fails its trajectory matches, whatever the agent does.',
+    'If they are one tool, write ' || called_as || ' in the references.'
+from misspelt

@@ -142,3 +142,10 @@ def test_a_fault_is_named(tmp_path, content, message):
 def test_a_missing_file(tmp_path):
     with pytest.raises(UsageError, match=r"cannot read the references in .*No such file"):
         read_references([tmp_path / "absent.json"])
+
+
+def test_spacing_and_unicode_form_do_not_change_a_scenario():
+    texts = ("Caf\u00e9 open?", " Cafe\u0301\u00a0open?\r\n", "Caf\u00e9 shut?")
+    entries = [{"id": "a", "input": text, "expected_response": text, "assertions": [text]} for text in texts]
+    one, same, other = (parse_references(entry)[0].fingerprint for entry in entries)
+    assert one == same != other

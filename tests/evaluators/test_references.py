@@ -171,3 +171,18 @@ def test_a_run_without_text_makes_no_references(tmp_path):
     stored = score(tmp_path, [Session([Turn(content_recorded=False)])])
     with pytest.raises(NoVerdictError, match="prompts and tool names recorded"):
         references(store=stored.store.root)
+
+
+def test_an_expected_tool_that_is_spelt_otherwise_is_reported(tmp_path):
+    called = [Tool("get_order"), Tool("shop___refund"), Tool("track")]
+    given = [{"scenario_id": "a", "expected_trajectory": ["GetOrder", "refund", "track", "skipped"]}]
+    made = score(tmp_path, [Session([Turn(tools=called)], scenario="a")] * 2, given)
+    assert rows(made, "select count, remedy from findings where kind = 'misspelt_tools' order by remedy") == [
+        (2, "If they are one tool, write get_order in the references."),
+        (2, "If they are one tool, write shop___refund in the references."),
+    ]
+
+
+def test_references_are_not_blamed_for_a_run_with_no_sessions(tmp_path):
+    made = score(tmp_path, [Session(scope="unheard.of")], [scenario("stock", "Stock?")])
+    assert rows(made, "select kind from findings where kind = 'unmatched_references'") == []

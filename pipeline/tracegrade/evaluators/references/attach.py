@@ -12,7 +12,7 @@ from tracegrade.store.database import scan
 if TYPE_CHECKING:
     from tracegrade.evaluators.plan import ScoringPlan
 
-_FINDINGS = ["unmatched_references", "ambiguous_references", "unmatched_responses"]
+_FINDINGS = ["unmatched_references", "ambiguous_references", "unmatched_responses", "misspelt_tools"]
 _TABLES = ("session_references", "turn_references")
 
 

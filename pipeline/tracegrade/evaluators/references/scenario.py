@@ -1,6 +1,7 @@
 """The one shape that every form of references is read into."""
 
 import json
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -42,9 +43,14 @@ class Scenario:
 
     @property
     def fingerprint(self) -> str:
-        """Changes with what is asked or expected, but not with the file's form or the ids of one recording."""
-        turns = [(turn.prompt, turn.expected_response) for turn in self.turns]
-        return digest([turns, self.expected_trajectory, self.assertions, sorted(self.responses_by_trace.values())])
+        """Changes with what is asked or expected, but not with the file's form, its spacing or one recording's ids."""
+        turns = [(_plain(turn.prompt), _plain(turn.expected_response)) for turn in self.turns]
+        responses = [_plain(text) for text in sorted(self.responses_by_trace.values())]
+        return digest([turns, self.expected_trajectory, list(map(_plain, self.assertions)), responses])
+
+
+def _plain(text: str | None) -> str | None:
+    return text and " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def digest(value: object) -> str:
