@@ -255,6 +255,12 @@ def test_broken_flaky_and_fixed_scenarios_with_examples():
     assert (found[2].scores[0].candidate_passed, found[2].scores[0].candidate_trials) == (2, 3)
 
 
+def test_scenarios_behind_a_regression_come_before_those_that_noise_broke():
+    before = run("a", also={"noisy": first(3, 1, first(6, 0))})
+    after = run("b", first(90, 1, first(120, 0)), also={"noisy": first(3, 0)})
+    assert [each.scenario for each in compared(before, after).scenarios][::10] == ["s30", "s00"]
+
+
 def test_strata_slices_and_the_mix():
     def traffic(name, easy, hard_score=0.2):
         marks = [Mark("intent", "easy", np.arange(easy)), Mark("intent", "hard", np.arange(easy, 400))]

@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+import tracegrade
+from support.telemetry import Session, Tool, Turn, write_archive
 from tracegrade.compare.result import MixShare, RuleResult, SliceChange
 from tracegrade.report import write_regression
 from tracegrade.report.diffs import text_diff, trajectory_diff
@@ -89,3 +91,15 @@ def test_a_change_inside_one_long_line_is_shown():
     prompt = " ".join(f"Rule {n} holds." for n in range(1000))
     steps = text_diff(prompt, prompt.replace("500 holds", "500 is void"))
     assert [step for step in steps if step[0] in "+-"] == [("-", "Rule 500 holds. "), ("+", "Rule 500 is void. ")]
+
+
+def test_a_new_prompt_leads_together_with_what_the_agent_now_does(tmp_path):
+    for name in ("old", "new"):
+        sessions = [
+            Session([Turn(tools=[Tool("find"), *[Tool("track")] * (name == "old" or n % 2)])], system_prompt=name)
+            for n in range(40)
+        ]
+        tracegrade.run(write_archive(tmp_path / "in" / name, sessions, seed=name), name=name, report=False)
+    markdown = (tracegrade.compare("old", "new").report_folder / "regression.md").read_text(encoding="utf-8")
+    lead = markdown.partition("**Warning")[0]
+    assert "Another system prompt" in lead and "**Along with it**: track is called in 50% of sessions" in lead

@@ -12,7 +12,7 @@ from tracegrade.compare.estimates import Design, benjamini_hochberg, cluster_eff
 from tracegrade.compare.features import FEWEST_SESSIONS, Feature, features_of
 from tracegrade.compare.gate import Tested
 from tracegrade.compare.matching import Matched
-from tracegrade.compare.result import Cause, CauseKind, Link
+from tracegrade.compare.result import SETUP_KINDS, Cause, CauseKind, Link
 from tracegrade.compare.scale import ALPHA
 from tracegrade.compare.snapshot import Flags, Floats, Texts
 
@@ -22,7 +22,6 @@ MOST_OF_ONE_SETUP_KIND = 3
 """An upgrade can rewrite every tool's schema at once, which must not bury what the agent now does."""
 
 _OF_A_TOOL = ("tool_used", "tool_failed", "tool_repeated", "argument_missing")
-_SETUP = ("model", "system_prompt", "tool_schema", "tool_declared")
 _UPSTREAM = {"tool_failed": -2, "turn_unanswered": -1}
 _EXPLAINED_BY = {"no_tool_called": "tool_used", "any_failed": "tool_failed", "any_repeated": "tool_repeated"}
 _WORDING: dict[CauseKind, str] = {
@@ -67,7 +66,7 @@ def find_causes(matched: Matched, scores: Sequence[Tested], services: int = 1) -
         kind = shift.feature.kind
         key = ("tool", shift.feature.subject) if kind in _OF_A_TOOL else ("kind", kind)
         seen[key] += 1
-        if seen[key] <= (MOST_OF_ONE_SETUP_KIND if kind in _SETUP else 1) and not any(
+        if seen[key] <= (MOST_OF_ONE_SETUP_KIND if kind in SETUP_KINDS else 1) and not any(
             _explains(other, shift) for other, _ in significant
         ):
             causes.append(_cause(shift, p_value, matched, scores, ids))

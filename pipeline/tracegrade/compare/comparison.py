@@ -56,6 +56,10 @@ class _Service:
     def gating(self) -> list[Tested]:
         return [score for score in self.tested if score.change.gates]
 
+    @property
+    def regressed(self) -> set[str]:
+        return {change.evaluator for change in self.changes if change.verdict == "regressed"}
+
 
 def compare_snapshots(baseline: Snapshot, candidate: Snapshot, settings: Settings) -> Comparison:
     """The same snapshots and settings always give the same comparison."""
@@ -82,7 +86,7 @@ def compare_snapshots(baseline: Snapshot, candidate: Snapshot, settings: Setting
     ]
     verdict, reasons = _conclusion(found._replace(text=_about(found.service, found.text)) for found in findings)
     causes = [cause for each in services for cause in find_causes(each.matched, each.tested, len(services))]
-    scenarios = [change for each in services for change in scenario_changes(each.matched, each.gating)]
+    scenarios = [change for each in services for change in scenario_changes(each.matched, each.gating, each.regressed)]
     scenarios += [change for matched in matches for change in matched.left_out]
     mix = [share for matched in matches for share in traffic_mix(matched, gate)]
     moved = dict.fromkeys(_about(each.service, f"The traffic mix moved, by {each.by}.") for each in mix if each.moved)

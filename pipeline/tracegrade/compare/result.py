@@ -25,6 +25,8 @@ CauseKind = Literal[
     "tool_schema",
     "tool_declared",
 ]
+SETUP_KINDS = ("model", "system_prompt", "tool_schema", "tool_declared")
+"""The causes that are about what the agent was given. The others are about what it did."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """The scenarios that broke, were fixed, or pass only sometimes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from tracegrade.compare.result import ScenarioChange, ScenarioScore, ScenarioSta
 from tracegrade.compare.snapshot import Flags, Places
 
 
-def scenario_changes(matched: Matched, scores: Sequence[Tested]) -> list[ScenarioChange]:
+def scenario_changes(matched: Matched, scores: Sequence[Tested], regressed: Collection[str]) -> list[ScenarioChange]:
     """Broken: its pass rate on some score fell by more than half its trials. Flaky: the candidate's trials disagree."""
     design = matched.design
     if not design.paired or not scores:
@@ -38,13 +38,15 @@ def scenario_changes(matched: Matched, scores: Sequence[Tested]) -> list[Scenari
         for flags, failures in zip(scored, failed, strict=True)
     ]
     counts = np.stack([passes[..., 0], trials[..., 0], passes[..., 1], trials[..., 1]], axis=2).astype(int)
+    # With few trials, noise alone breaks many scenarios, so those behind a score that regressed come first.
+    weights = np.abs(drops) * np.where([name in regressed for name in names], 2 * len(names), 1)[:, None]
     changes = []
     listed = np.zeros(len(matched.group_names), dtype=bool)
     for status, holds in statuses.items():
         groups = np.flatnonzero(holds.any(axis=0) & ~listed)
         listed[groups] = True
-        for group in groups[np.argsort(-np.abs(drops * holds)[:, groups].sum(axis=0), kind="stable")]:
-            behind = sorted(np.flatnonzero(holds[:, group]), key=lambda score: -abs(drops[score, group]))
+        for group in groups[np.argsort(-(weights * holds)[:, groups].sum(axis=0), kind="stable")]:
+            behind = sorted(np.flatnonzero(holds[:, group]), key=lambda score: -weights[score, group])
             first, was_fixed = examples[behind[0]], status == "fixed"
             before = first[False, was_fixed][group]
             before = before if before >= 0 else first[False, not was_fixed][group]

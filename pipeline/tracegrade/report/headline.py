@@ -52,6 +52,7 @@ def headline(
     thin = [score for score in scores if score["gates"] and score["coverage"] < min_coverage]
     lines += [
         f"{name(score['evaluator'])} could be scored on {format_percent(score['coverage'])} of its targets."
+        + (f" The evaluator gave {plural(score['errors'], 'error')}." if score["errors"] else "")
         for score in thin
     ]
     if alarms:

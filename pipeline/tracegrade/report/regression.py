@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from tracegrade.compare.result import Comparison
+from tracegrade.compare.result import SETUP_KINDS, Cause, Comparison
 from tracegrade.credentials import mask_credentials
 from tracegrade.report.diffs import definition_diff, trajectory_diff
 from tracegrade.report.folders import write_file
@@ -73,7 +73,9 @@ def _evidence(
     return {
         "content": content,
         "descriptions": _descriptions(before) | _descriptions(after),
+        "symptom": _symptom(comparison),
         "broken": broken,
+        "fixed": sum(scenario.status == "fixed" for scenario in comparison.scenarios),
         "scenarios_illustrated": wanted,
         "causes_illustrated": len(causes),
         "transcripts": {"baseline": transcripts(before, "baseline"), "candidate": transcripts(after, "candidate")},
@@ -84,6 +86,13 @@ def _evidence(
             if content and before and after
         },
     }
+
+
+def _symptom(comparison: Comparison) -> Cause | None:
+    """A new prompt or model is the first cause whenever there is one, so the headline adds what the agent now does."""
+    if not comparison.causes or (first := comparison.causes[0]).kind not in SETUP_KINDS:
+        return None
+    return next((c for c in comparison.causes if c.kind not in SETUP_KINDS and c.service == first.service), None)
 
 
 def _masked(value: Any) -> Any:
