@@ -153,7 +153,11 @@ split as (
             ) and not list_contains(nested, struct_update(leaf, field := 'type', value := 'reasoning'))),
             lambda leaf: leaf.value
         ) as nested_texts,
-        if(len(nested_texts) > 0, array_to_string(nested_texts, chr(10)), text) as whole_text,
+        case
+            when len(nested_texts) > 0 then array_to_string(nested_texts, chr(10))
+            when role in ('user', 'system') then listed_text(text)
+            else text
+        end as whole_text,
         if(
             role = 'tool' or call_id is not null,
             [message_part('result', to_json(whole_text), call_id, name)],

@@ -24,6 +24,7 @@ with parsed as (
                 "gen_ai.task.input": "varchar", "gen_ai.task.output": "varchar",
                 "traceloop.entity.input": "varchar", "traceloop.entity.output": "varchar",
                 "gen_ai.prompt": "varchar", "gen_ai.completion": "varchar",
+                "gen_ai.agent.human_input": "varchar", "gen_ai.agent.actual_output": "varchar",
                 "gcp.vertex.agent.llm_request": "varchar", "gcp.vertex.agent.llm_response": "varchar",
                 "ai.prompt.messages": "varchar", "ai.prompt": "varchar", "ai.response.text": "varchar",
                 "ai.response.object": "varchar", "ai.response.toolCalls": "varchar", "final_result": "varchar",
@@ -121,6 +122,7 @@ sided as (
             a."ai.prompt.messages",
             a."ai.prompt",
             a."gen_ai.prompt",
+            a."gen_ai.agent.human_input",
             moved_document(moved_input, role)
         ) end as input_text,
         case when has_indexed_output is not true then coalesce(
@@ -142,6 +144,7 @@ sided as (
             a."traceloop.entity.output",
             nullif(a."gcp.vertex.agent.llm_response", '{}'),
             a."gen_ai.completion",
+            a."gen_ai.agent.actual_output",
             case
                 when coalesce(a."ai.response.text", a."ai.response.object", a.final_result) <> ''
                     or a."ai.response.toolCalls" is not null

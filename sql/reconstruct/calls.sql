@@ -10,7 +10,8 @@ with requests as (
         model_steps.span_count,
         parts.call_id,
         parts.name,
-        parts.value as arguments,
+        -- OpenLLMetry wraps arguments that are not JSON.
+        if(parts.value ^@ '{"_raw":', coalesce(try(parts.value ->> '_raw'), parts.value), parts.value) as arguments,
         count(*) over (partition by parts.span_key) as request_count,
         row_number() over (
             partition by parts.span_key order by parts.message_index desc, parts.part_index desc

@@ -22,7 +22,7 @@ where role <> 'step' or trace_key not in (
 );
 
 -- nodes: one row per such thing, however many nested spans record it.
--- `depth` is the number of tools around it: 0 for what speaks to the user.
+-- `depth` is the number of tools and guards around it: 0 for what speaks to the user.
 create temp table nodes as
 with described as (
     select

@@ -71,7 +71,10 @@ select
     -- Further arguments on a span are defaults, unless the framework injects its own state.
     nodes.framework not in ('langgraph', 'llamaindex') as shows_defaults,
     results.value as result,
-    nodes.failed or (coalesce(results.failed, false) and not nodes.is_paused) as failed,
+    -- ADK asks for approval by returning an error.
+    (nodes.failed or (coalesce(results.failed, false) and not nodes.is_paused))
+    and (nodes.framework = 'google-adk' and contains(results.value, 'This tool call requires confirmation')) is not true
+        as failed,
     coalesce(contents.exception, nodes.error) as error,
     contents.tool_description as description,
     contents.tool_parameters as parameters

@@ -40,7 +40,7 @@ with recursive walk as (
             when role = 'agent' or starts_tool or (role = 'model' and above_model_key is null) then 0
             else layer + 1
         end as layer,
-        depth + starts_tool::integer as depth,
+        depth + (starts_tool or role = 'guard')::integer as depth,
         if(starts_tool, kind_hash, above_kind_hash) as tool_kind_hash,
         if(starts_tool, tool_hash, above_tool_hash) as tool_hash
     from (

@@ -20,6 +20,17 @@ asides as (
             semi join nodes as owned on agents.span_key = owned.owner_key and owned.role = 'model'
             where agents.role = 'agent' and agents.depth = 0 and not agents.is_chain
         )
+    union all
+    -- A guardrail's agent, where it is filed beside the agent that it checked.
+    select requests.span_key
+    from nodes as requests
+    inner join nodes as guard on requests.owner_key = guard.span_key
+    inner join nodes as checked on guard.owner_key = checked.owner_key
+    where
+        requests.role = 'model' and guard.role = 'agent' and checked.role = 'agent'
+        and guard.framework = 'openai-agents' and guard.start_ns > checked.start_ns and guard.end_ns < checked.end_ns
+        and guard.trace_key not in (select trace_key from nodes where role = 'handoff')
+        and checked.span_key in (select owner_key from nodes where role = 'model')
 ),
 
 activity as (
@@ -120,6 +131,7 @@ gathered as (
         arg_max(top.closing_result, (top.end_ns, -top.span_key))
         filter (top.end_ns >= coalesce(activity.last_request_ns, 0)) as closing_result,
         bool_or(top.is_waiting and top.end_ns >= coalesce(activity.last_request_ns, 0)) as is_waiting,
+        bool_or(top.role = 'agent' and top.ends_in_calls) as agent_ends_in_calls,
         bool_or(top.is_hidden) as is_hidden,
         bool_or(top.is_cut) as is_cut
     from top
@@ -249,7 +261,8 @@ select
     case
         when response.text is not null then response.text <> ''
         when failed then false
-        when is_waiting then null
+        -- After a tool the agent may have paused, or returned its result, with no record of either.
+        when is_waiting or (last_tool_key > last_model_key and not agent_ends_in_calls) then null
         when has_output and has_agent and not is_paused and is_hidden is not true and not is_cut then false
     end as answered
 from chosen

@@ -2,6 +2,7 @@
 -- Markers are the identifying attributes, as stage/fields.sql writes them, and then `scope=NAME`.
 -- Besides the roles that users see:
 --   chain  the agent, if no other agent encloses it
+--   guard  checks the agent: what runs inside it does not speak to the user
 --   step   holds messages, which are read only when the trace has no model spans
 create temp table role_rules as
 select
@@ -24,6 +25,7 @@ from (
     ('openai-agents', 'oi=chain', 'turn', 'other'),
     ('llamaindex', 'oi=chain', '(BaseWorkflowAgent|AgentWorkflow)\.\w+_\w+', 'other'),
     -- Frameworks' own spellings.
+    ('openai-agents', 'oi=guardrail', '.*', 'guard'),
     ('langgraph', 'oi=agent', '.*', 'chain'),
     ('langgraph', 'op=workflow', 'workflow Runnable\w+', 'chain'),
     ('langgraph', 'op=execute_tool|tl=task .*scope=@traceloop/\S+', '.*', 'tool'),

@@ -5,14 +5,21 @@ import json
 import pytest
 
 from support.recordings import stored_turns
-from support.spans import Trace, parts
+from support.spans import OTEL, Trace, parts
 from support.telemetry import write_records
 
 STRANDS = "strands.telemetry.tracer"
 LANGCHAIN = "openinference.instrumentation.langchain"
+OPENAI_AGENTS = "openinference.instrumentation.openai_agents"
+KIND, TRACELOOP_KIND = "openinference.span.kind", "traceloop.span.kind"
+GIVEN, RETURNED = "traceloop.entity.input", "traceloop.entity.output"
 CALL = {"type": "tool_call", "id": "c1", "name": "stock", "arguments": {"sku": "A"}}
 REPLAY = parts("user", "Stock?") + parts("assistant", CALL)
 REPLAY += parts("tool", {"type": "tool_call_response", "id": "c1", "response": "3 left"})
+SPOKEN = 'It\'s "gone"\n\x07C:\\x 없음'
+PICTURE = parts("user", "Old?") + parts("assistant", "Old.") + parts("user", {"type": "blob", "content": "YWJj"})
+ASKING = {"role": "ai", "content": "Let me see.", "tool_calls": [{"id": "c1", "name": "stock", "args": {}}]}
+RESULT = {"role": "tool", "content": "3 left", "tool_call_id": "c1"}
 USE = [{"toolUse": {"toolUseId": "t1", "name": "stock", "input": {"sku": "A"}}}]
 FAILURE = [{"toolResult": {"toolUseId": "t1", "status": "error", "content": [{"text": "no such item"}]}}]
 
@@ -25,6 +32,10 @@ def choice(content, reason):
     return "assistant", {"message": json.dumps(content), "finish_reason": reason}
 
 
+def finished(text):
+    return "assistant", json.dumps([parts("assistant", text)[0] | {"finish_reason": "stop"}])
+
+
 def chain(given, returned):
     return {"openinference.span.kind": "CHAIN", "input.value": given, "output.value": returned}
 
@@ -33,8 +44,18 @@ def state(*messages):
     return {"messages": [{"role": role, "content": content} for role, content in messages]}
 
 
-def with_tool(name, arguments=None, result=None, **options):
-    return Trace(name).agent("Q", "A").tool("stock", 1, 2, arguments, result, **options)
+def graph_ending(name, *messages, **fields):
+    asked = state(("user", "Q"))
+    returned = {"messages": [*asked["messages"], *messages], **fields}
+    return Trace(name, LANGCHAIN).span("agent", 0, 9, chain(asked, returned))
+
+
+def offering(*names):
+    return {"gen_ai.tool.definitions": [{"name": name} for name in names]}
+
+
+def with_tool(name, arguments=None, result=None, scope=OTEL, **options):
+    return Trace(name, scope).agent("Q", "A").tool("stock", 1, 2, arguments, result, **options)
 
 
 def long_history(name, is_split):
@@ -46,6 +67,72 @@ def long_history(name, is_split):
     return trace.event_record("chat", 2, [("user", text) for text in texts.values()], []) if is_split else trace
 
 
+# The shapes in AgentCore's developer guide, which have fewer fields than the recordings.
+DOCUMENTED = [
+    (
+        Trace("documented-llamaindex", "opentelemetry.instrumentation.llamaindex")
+        .span("agent", 0, 0.1, {TRACELOOP_KIND: "workflow"})
+        .span(
+            "setup.task",
+            1,
+            2,
+            {TRACELOOP_KIND: "task", RETURNED: {"input": [{"role": "user", "blocks": [{"text": "Q"}]}]}},
+            parent="agent",
+        )
+        .span(
+            "FunctionTool.task",
+            2,
+            3,
+            {
+                TRACELOOP_KIND: "task",
+                GIVEN: {"kwargs": {}},
+                RETURNED: {"blocks": [{"text": "3"}], "tool_name": "stock"},
+            },
+            parent="agent",
+        )
+        .span(
+            "parse.task",
+            4,
+            5,
+            {TRACELOOP_KIND: "task", RETURNED: {"result": {"response": {"blocks": [{"text": "A"}]}}}},
+            parent="agent",
+        ),
+        [("stock", {}, "3", False)],
+    ),
+    (
+        Trace("documented-openai-agents", OPENAI_AGENTS)
+        .span("agent", 0, 9, {KIND: "AGENT"})
+        .span("response", 1, 2, {KIND: "LLM"}, parent="agent")
+        .event_record(
+            "response",
+            2,
+            [("user", "Be brief."), ("user", "Q")],
+            [("assistant", json.dumps({"output": [{"type": "message", "content": [{"text": "A"}]}]}))],
+        ),
+        [],
+    ),
+    (
+        Trace("documented-adk", "openinference.instrumentation.google_adk").span(
+            "invocation",
+            0,
+            9,
+            chain({"new_message": {"parts": [{"text": "Q"}]}}, {"content": {"parts": [{"text": "A"}]}}),
+        ),
+        [],
+    ),
+    (
+        Trace("documented-traceloop", "@traceloop/instrumentation-langchain")
+        .span("agent", 0, 9, {TRACELOOP_KIND: "workflow", GIVEN: state(("user", "Q")), RETURNED: state(("ai", "A"))})
+        .span("stock.task", 1, 2, {TRACELOOP_KIND: "task", "traceloop.entity.name": "stock", GIVEN: {}, RETURNED: "3"}),
+        [("stock", {}, "3", False)],
+    ),
+    (
+        Trace("documented-agent-attributes").agent(
+            attributes={"gen_ai.agent.human_input": "Q", "gen_ai.agent.actual_output": "A"}
+        ),
+        [],
+    ),
+]
 CASES = [
     (
         Trace("model-spans-alone")
@@ -256,6 +343,184 @@ CASES = [
     ),
     (long_history("long-history-unified", is_split=False), {"user_prompt": "Text 41", "response": "A"}, []),
     (long_history("long-history-split", is_split=True), {"user_prompt": "Text 41", "response": "A"}, []),
+    (
+        Trace("picture-without-words").agent(None, "A cat.").chat("chat", 1, 2, PICTURE, "A cat."),
+        {"user_prompt": None, "response": "A cat."},
+        [],
+    ),
+    (
+        Trace("words-and-then-a-picture").chat("chat", 1, 2, parts("user", "Q") + PICTURE[2:], "A", parent=None),
+        {"user_prompt": "Q"},
+        [],
+    ),
+    (
+        Trace("blocks-in-an-indexed-string").span(
+            "chat",
+            0,
+            1,
+            {"llm.request.type": "chat", "gen_ai.prompt.0.role": "user", "gen_ai.completion.0.content": "A"}
+            | {"gen_ai.prompt.0.content": [{"type": "text", "text": "Q"}, {"type": "image_url", "image_url": {}}]},
+        ),
+        {"user_prompt": "Q", "response": "A"},
+        [],
+    ),
+    (graph_ending("graph-awaits-approval", ASKING), {"response": None, "answered": None}, ["response_missing"]),
+    (graph_ending("graph-returns-a-result", ASKING, RESULT), {"response": "3 left", "response_source": "tool"}, []),
+    (
+        graph_ending("graph-structured-response", ASKING, RESULT, structured_response={"left": 3}),
+        {"response": '{"left":3}', "answered": True},
+        [],
+    ),
+    (
+        Trace("strands-awaits-approval", STRANDS).agent("Q", "[{'id': 'v1:tool_call:t1:9', 'name': 'ok'}]"),
+        {"response": None, "answered": None},
+        ["response_missing"],
+    ),
+    (
+        Trace("adk-awaits-approval", "gcp.vertex.agent")
+        .agent("Q")
+        .chat("ask", 1, 2, "Q", parts("assistant", CALL))
+        .tool("stock", 3, 4, result='{"error": "This tool call requires confirmation."}'),
+        {"answered": None}
+        | {"calls": [("stock", {"sku": "A"}, '{"error": "This tool call requires confirmation."}', False)]},
+        ["response_missing"],
+    ),
+    (
+        Trace("strands-structured-output", STRANDS)
+        .agent("Q")
+        .tool("Lookup", 1, 2, {}, "found")
+        .tool("Reply", 3, 4, {"answer": "Yes", "sure": True}, "Successfully validated Reply structured output"),
+        {"response": '{"answer": "Yes", "sure": true}', "calls": [("Lookup", {}, "found", False)]},
+        [],
+    ),
+    (
+        Trace("requests-beside-the-agent")
+        .chat("screen", 0, 1, "Is this safe?", "Yes", parent=None)
+        .agent(start=2, end=5)
+        .chat("chat", 3, 4, "Q", "A")
+        .chat("title", 6, 7, "Give a title", "Stock", parent=None),
+        {"user_prompt": "Q", "response": "A", "model_call_count": 3},
+        [],
+    ),
+    (
+        Trace("guardrail", OPENAI_AGENTS)
+        .agent()
+        .chat("chat", 1, 2, "Q", "A")
+        .span("guardrail", 3, 8, {KIND: "GUARDRAIL"}, parent="agent")
+        .agent(name="checker", start=4, end=7, parent="guardrail")
+        .chat("check", 5, 6, "A", "Safe", parent="checker"),
+        {"user_prompt": "Q", "response": "A", "model_call_count": 2},
+        [],
+    ),
+    (
+        Trace("guardrail-filed-beside", "opentelemetry.instrumentation.openai_agents")
+        .span("run", 0, 11, {TRACELOOP_KIND: "workflow"})
+        .agent(start=0.5, parent="run")
+        .chat("chat", 1, 2, "Q", "A")
+        .agent(name="checker", start=4, end=7, parent="run")
+        .chat("check", 5, 6, "A", "Safe", parent="checker"),
+        {"user_prompt": "Q", "response": "A"},
+        [],
+    ),
+    (
+        Trace("only-the-sub-agent-is-left", STRANDS)
+        .chat("ask", 1, 2, "Q", parts("assistant", CALL))
+        .agent("Check A", "3 left", name="helper", start=3, end=6, parent="lost tool")
+        .chat("help", 4, 5, "Check A", "3 left", parent="helper"),
+        {"user_prompt": "Q", "response": None, "answered": None},
+        ["last_spans_lost"],
+    ),
+    (
+        Trace("only-the-steps-are-left", "openinference.instrumentation.llama_index")
+        .span("AgentWorkflow.run_agent_step", 0, 3, {KIND: "CHAIN"}, parent="lost run")
+        .chat("ask", 1, 2, "Q", parts("assistant", CALL), parent="AgentWorkflow.run_agent_step"),
+        {"user_prompt": "Q", "answered": None},
+        ["last_spans_lost"],
+    ),
+    (
+        Trace("record-of-the-agent-like-its-models", STRANDS)
+        .event_record("chat", 1, [("user", json.dumps(parts("user", "Q")))], [finished("A")])
+        .event_record("agent", 2, [("user", json.dumps(parts("user", "Q")))], [finished("A\n")]),
+        {"user_prompt": "Q", "model_call_count": 1},
+        ["spans_missing"],
+    ),
+    (
+        Trace("no-such-tool")
+        .agent("Stock?", "Sorry.")
+        .chat("ask", 1, 2, "Stock?", parts("assistant", CALL), attributes=offering("search"))
+        .chat("answer", 3, 4, REPLAY, "Sorry."),
+        {"calls": [("stock", {"sku": "A"}, "3 left", True)]},
+        [],
+    ),
+    (
+        Trace("tool-list-cut")
+        .agent("Stock?", "Three.")
+        .chat("ask", 1, 2, "Stock?", parts("assistant", CALL), attributes={"gen_ai.tool.definitions": '[{"name": "st'})
+        .chat("answer", 3, 4, REPLAY, "Three."),
+        {"calls": [("stock", {"sku": "A"}, "3 left", False)]},
+        [],
+    ),
+    (
+        Trace("arguments-left-out-or-wrapped")
+        .agent("Q", "A")
+        .chat(
+            "ask",
+            1,
+            2,
+            "Q",
+            parts("assistant", {"type": "tool_call", "name": "now"}, CALL | {"arguments": {"_raw": '{"sku'}}),
+        )
+        .tool("now", 3, 4, result="noon")
+        .tool("stock", 4, 5, error="bad JSON"),
+        {"calls": [("now", {}, "noon", False), ("stock", '{"sku', "bad JSON", True)]},
+        [],
+    ),
+    (
+        Trace("calls-in-other-spellings")
+        .chat("one", 0, 1, "Q", parts("assistant", {"functionCall": {"name": "a", "args": {"n": 1}}}), parent=None)
+        .chat("two", 2, 3, "Q", parts("assistant", {"type": "toolUse", "name": "b", "input": {"n": 2}}), parent=None)
+        .chat("three", 4, 5, "Q", "A", parent=None),
+        {"calls": [("a", {"n": 1}, None, None), ("b", {"n": 2}, None, None)]},
+        [],
+    ),
+    (
+        with_tool(
+            "printed-tool-message", {}, f"content={SPOKEN!r} name='stock' tool_call_id='c' status='error'", LANGCHAIN
+        ),
+        {"calls": [("stock", {}, SPOKEN, True)]},
+        [],
+    ),
+    (
+        with_tool("own-list-stays-whole", {}, [{"type": "memo", "text": "Call back"}]),
+        {"calls": [("stock", {}, '[{"type": "memo", "text": "Call back"}]', False)]},
+        [],
+    ),
+    (
+        Trace("mcp-attributes-on-the-tool-span")
+        .agent("Q", "A")
+        .tool("execute_tool stock", 1, 2, attributes={"mcp.method.name": "tools/call"})
+        .tool("tools/call stock", 3, 4, attributes={"mcp.method.name": "tools/call"}),
+        {"tool_call_count": 1},
+        [],
+    ),
+    (
+        Trace("decorated-function").span(
+            "agent",
+            0,
+            9,
+            {TRACELOOP_KIND: "agent", GIVEN: {"args": ["Q"], "kwargs": {}}, RETURNED: json.dumps("A\n네")},
+        ),
+        {"user_prompt": "Q", "response": "A\n네"},
+        [],
+    ),
+    (
+        Trace("vercel-cache-write", "ai")
+        .agent("Q", "A")
+        .chat("chat", 1, 2, attributes={"ai.usage.inputTokenDetails.cacheWriteTokens": 60}),
+        {"cache_write_tokens": 60},
+        [],
+    ),
+    *((trace, {"user_prompt": "Q", "response": "A", "calls": calls}, []) for trace, calls in DOCUMENTED),
 ]
 NOT_TURNS = [
     Trace("embeddings").span("embed", 0, 1, {"gen_ai.operation.name": "embeddings", "gen_ai.usage.input_tokens": 5}),
@@ -313,7 +578,7 @@ def test_a_long_history_keeps_its_system_prompt_and_every_message(db):
 
 def test_traces_without_agent_activity_are_not_turns(turns, db):
     assert turns.keys() == {trace.id for trace, *_ in CASES}
-    assert db.value("select count(distinct trace_id) from spans") == len(CASES) + len(NOT_TURNS) - 1
+    assert {trace.id for trace in NOT_TURNS} <= set(db.value("select list(trace_id) from spans"))
 
 
 def test_remedies_name_what_to_change(findings):

@@ -42,3 +42,18 @@ def mangled(value, rng):
     if isinstance(value, str) and rng.random() < 0.5:
         return value[: rng.randrange(len(value) + 1)]
     return rng.choice(ODD_VALUES)
+
+
+def reworded(value, old, new):
+    """A copy in which `new` was said in place of the plain text `old`, escaped as each layer around it demands."""
+    if isinstance(value, dict):
+        return {key: reworded(item, old, new) for key, item in value.items()}
+    if isinstance(value, list):
+        return [reworded(item, old, new) for item in value]
+    if not isinstance(value, str) or old not in value:
+        return value
+    try:
+        inner = json.loads(value)
+    except ValueError:
+        return value.replace(f"'{old}'", repr(new)).replace(old, new)
+    return json.dumps(reworded(inner, old, new), separators=None if '": ' in value[:40] else (",", ":"))
