@@ -173,6 +173,24 @@ def test_the_calls_of_a_window_that_failed_count_against_the_days_cap(monkeypatc
 
 
 @pytest.mark.slow
+def test_the_calls_of_a_window_that_was_killed_count_against_the_days_cap(monkeypatch):
+    write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(2)) for n in range(9)])
+    Path("tracegrade.toml").write_text(
+        '[judge]\nmodel = "openai:local"\nconcurrency = 1\nmax_calls = 6\n[scoring]\nevaluators = ["Helpfulness"]'
+    )
+    with JudgeServer() as judge:
+        monkeypatch.setenv("OPENAI_BASE_URL", judge.url)
+        judge.answer = lambda request: process.kill() if len(judge.requests) == 4 else None
+        process = subprocess.Popen(
+            [Path(sys.executable).with_name("tracegrade"), "watch", "in", "--since=3h", "--once"]
+        )
+        assert process.wait(120) == -signal.SIGKILL
+        (done,) = watch("in", once=True)
+    assert len(judge.requests) == 6
+    assert done.run.manifest.incomplete_reasons == ["Judging stopped at --max-calls 6, after 5 of 9 sessions."]
+
+
+@pytest.mark.slow
 def test_a_session_that_resumes_publishes_only_what_is_new(front, logs):
     resuming = Session([Turn("First"), Turn("Second", crashed=True)], id="back", start=ago(5), pause_seconds=7200)
     put_records(logs, "agent", records([resuming]))

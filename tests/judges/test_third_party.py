@@ -69,9 +69,13 @@ def test_scores_point_the_way_that_the_catalog_says(one, server, name, verdict, 
 def test_failures_and_caps_pass_through_the_libraries(one, server, name):
     server.answer = lambda request: "perhaps"
     assert one.judge(OPENAI, [name]).of() == ["error"]
-    server.answer = lambda request: Fault(500)
+    server.answer = lambda request: Fault(500) if len(server.requests) % 2 else Fault(cut=True)
     server.requests.clear()
-    assert one.judge(OPENAI, [name], max_calls=2).incomplete_reasons and len(server.requests) == 2
+    assert one.judge(OPENAI, [name], max_calls=3).incomplete_reasons and len(server.requests) == 3
     server.answer = lambda request: Fault(401)
     with pytest.raises(TracegradeError, match="OPENAI_API_KEY"):
         one.judge(OPENAI, [name])
+
+
+def test_a_metric_of_several_calls_is_not_begun_unless_all_fit(one, server):
+    assert one.judge(OPENAI, ["Bias"], max_calls=2).incomplete_reasons and not server.requests
