@@ -16,7 +16,7 @@ from tracegrade.cli.main import app
 from tracegrade.settings import load_settings
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 COMMANDS = get_command(app).commands
 # tests/install and .ci/run do these for real.
 SETTING_UP = re.compile(r"(?m)^(make|git clone|cd tracegrade|source|\.|pipx?|uv|python3? -m (pip|venv))( .*)?$")
@@ -25,6 +25,11 @@ SETTING_UP = re.compile(r"(?m)^(make|git clone|cd tracegrade|source|\.|pipx?|uv|
 def blocks(page, *languages):
     found = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"))
     return [text for language, text in found if language in languages]
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def pages_with(*languages):
@@ -60,7 +65,9 @@ def test_settings_shown_are_valid(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", page.read_text(encoding="utf-8"))
-    assert [link for link in re.findall(r"\]\(([^):#]+)[)#]", prose) if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\(([^):#]*)(?:#([^)]+))?\)", prose)
+    targets = [(page.parent / path if path else page, anchor) for path, anchor in links]
+    assert [(file, name) for file, name in targets if not file.exists() or (name and name not in anchors(file))] == []
 
 
 @pytest.fixture
