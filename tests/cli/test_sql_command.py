@@ -1,6 +1,9 @@
 import csv
 import io
 import json
+import shutil
+import subprocess
+import sys
 from decimal import Decimal
 
 import polars as pl
@@ -122,6 +125,18 @@ def test_query_without_a_store_makes_none(command, tmp_path):
     assert done.exit_code == 2
     assert "tracegrade run" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_copy_without_raw_records_answers_all_else(command, shop):
+    shutil.copytree(shop.store, ".tracegrade", ignore=shutil.ignore_patterns("staged"))
+    done = command("sql", "select count(*) as spans, count(*) as records from latest.turns", "--format", "json")
+    assert json.loads(done.stdout) == [{"spans": 3, "records": 3}]
+    for query in ("from latest.messages", "select count(*) from turns join spans using (trace_id) where name = 'a'"):
+        done = command("sql", query)
+        assert (done.exit_code, "staged/" in done.stderr) == (2, True)
+    words = [sys.executable, "-m", "tracegrade", "sql"]
+    shell = subprocess.run(words, input=".mode csv\nselect count(*) as n from turns;", capture_output=True, text=True)
+    assert (shell.returncode, shell.stdout.split(), "staged/" in shell.stderr) == (0, ["n", "7"], True)
 
 
 def test_columns_are_as_described(in_shop, ask):

@@ -21,6 +21,7 @@ from tracegrade.store.database import names_in
 from tracegrade.store.querying import answered, query_text
 
 TABLE_ROWS, TABLE_CELL = 500, 300
+_PARQUET_ROWS = 4096  # A row group is held in memory, and one row can hold a whole conversation.
 _NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 _STRING_OR_NOT_FINITE = re.compile(r'("(?:[^"\\]|\\.)*+")|-?Infinity|-?NaN')
 _STEERS_A_TERMINAL = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -100,7 +101,7 @@ def _write_parquet(result: DuckDBPyRelation, file: BinaryIO, scratch: Path) -> N
     ]
     with TemporaryDirectory(prefix="spill-", dir=scratch) as folder:
         path = Path(folder, "result.parquet")
-        result.project(*columns).to_parquet(str(path), compression="zstd")
+        result.project(*columns).to_parquet(str(path), compression="zstd", row_group_size=_PARQUET_ROWS)
         with path.open("rb") as written:
             shutil.copyfileobj(written, file)
 

@@ -12,6 +12,7 @@ from tracegrade.cli.exits import on_ctrl_c
 from tracegrade.errors import UsageError
 from tracegrade.report.text import plural
 from tracegrade.store import Run, Store, literal, tables
+from tracegrade.store.database import STAGED_IS_MISSING, Catalog
 from tracegrade.store.querying import definitions
 from tracegrade.store.resources import usable_memory
 
@@ -23,6 +24,8 @@ def open_shell(store: Store, runs: Sequence[Run]) -> None:
         f"set memory_limit = '{usable_memory(store.memory)}B'",
         *definitions(store, runs, tables(), tables()),
     ]
+    if not Catalog(store.root, [(run.folder, run.manifest) for run in runs]).has_staged:
+        print(f"warning: {STAGED_IS_MISSING}", file=sys.stderr)
     if is_typed := sys.stdin.isatty():
         welcome = f"Tables span {plural(len(runs), 'run')}; latest.<table> holds only {runs[-1].name}. Leave with .quit"
         print(welcome, file=sys.stderr)
