@@ -59,7 +59,8 @@ class JudgeSettings(Section):
     max_calls: int | None = Field(
         None,
         ge=0,
-        description=f"The most judge calls in a run. By default {DEFAULT_MAX_CALLS}, unless `max_cost` is set.",
+        description="The most calls to judges and Lambda functions in a run. "
+        f"By default {DEFAULT_MAX_CALLS}, unless `max_cost` is set and every price is known.",
     )
     sample: Annotated[str, BeforeValidator(_sample)] | None = Field(
         None, description="Judge only this many sessions (`200`), or this share of them (`10%`)."
