@@ -15,7 +15,8 @@ select
     evaluator,
     round(earlier.mean, 6) as mean_before,
     round(later.mean, 6) as mean_after,
-    round(later.mean - earlier.mean, 6) as change
+    round(later.mean - earlier.mean, 6) as change,
+    (select earlier_run.run from earlier_run) as run_before
 from earlier
 full join latest.summary as later using (evaluator)
 order by evaluator

@@ -28,7 +28,8 @@ select
     uses.tool,
     round(count(*) filter (where not uses.is_later) / sizes.sessions_before, 4) as share_before,
     round(count(*) filter (where uses.is_later) / sizes.sessions_after, 4) as share_after,
-    round(share_after - share_before, 4) as change
+    round(share_after - share_before, 4) as change,
+    (select earlier_run.run from earlier_run) as run_before
 from uses
 cross join sizes
 group by uses.tool, sizes.sessions_before, sizes.sessions_after

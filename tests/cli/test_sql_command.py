@@ -157,13 +157,13 @@ ANSWERS = {
     "failing_scenarios": {"scenario_id": "refund", "evaluator": "Check.ToolSucceeded", "short_trials": 1},
     "failing_tools": {"tool": "lookup", "calls": 3, "failures": 2, "commonest_error": "timed out"},
     "repeated_calls": {"tool": "lookup", "arguments": {"id": "A-1"}, "calls": 2},
-    "score_changes": {"evaluator": "Check.TurnAnswered", "mean_before": 1, "mean_after": 0.5, "change": -0.5},
+    "score_changes": {"evaluator": "Check.TurnAnswered", "mean_before": 1, "change": -0.5, "run_before": "monday"},
     "scores_by_day": {"day": "2026-09-21", "evaluator": "Check.TurnAnswered", "mean": 0.75, "sessions": 4},
     "scores_by_model": {"evaluator": "Check.TurnAnswered", "models": ["unpriced"], "mean": 0},
     "slow_tools": {"tool": "lookup", "calls": 3, "total_s": 3},
     "slow_turns": {"session_id": "both", "turn_index": 1, "duration_ms": 1000},
     "span_attributes": {"attribute": "tool.name", "spans": 3, "roles": ["tool"]},
-    "tool_changes": {"tool": "track", "share_before": 0.6667, "share_after": 0},
+    "tool_changes": {"tool": "track", "share_before": 0.6667, "share_after": 0, "run_before": "monday"},
 }
 
 
