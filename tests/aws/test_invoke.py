@@ -169,6 +169,7 @@ def test_telemetry_that_comes_late_and_in_parts_is_waited_for(monkeypatch):
 def test_a_runtime_is_found_by_name_and_called_by_iam(front, logs, cli):
     prepare(Path(), {"a": ["Hello"]})
     put_records(logs, AGENT_GROUP, [])
+    put_records(logs, AGENT_GROUP.replace("DEFAULT", "prod"), [])
     invocations = f"/runtimes/{quote(RUNTIME_ARN, safe='')}/invocations?qualifier=DEFAULT"
 
     def runtime(request):
@@ -187,6 +188,9 @@ def test_a_runtime_is_found_by_name_and_called_by_iam(front, logs, cli):
     front.answer = runtime
     result = cli("invoke", "dataset.json", "--agent", "shop", "--trials", 2, "--out", "out")
     assert (result.exit_code, result.stdout.splitlines()[0]) == (0, "2 sessions played, 0 failed."), result.output
+    assert {each.json["logGroupName"] for each in front.asked("FilterLogEvents")} == {AGENT_GROUP}
+    result = cli("invoke", "dataset.json", "--agent", RUNTIME_ARN, "--qualifier", "prd", "--out", "misspelt")
+    assert result.exit_code == 2 and "DEFAULT, prod" in result.stderr
 
     front.answer = lambda request: (
         aws_error("ExpiredTokenException", status=403) if request.path == invocations else None

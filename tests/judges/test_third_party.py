@@ -79,3 +79,4 @@ def test_failures_and_caps_pass_through_the_libraries(one, server, name):
 
 def test_a_metric_of_several_calls_is_not_begun_unless_all_fit(one, server):
     assert one.judge(OPENAI, ["Bias"], max_calls=2).incomplete_reasons and not server.requests
+    assert one.judge(OPENAI, ["Bias"], max_calls=3).of() == ["scored"]

@@ -27,6 +27,7 @@ class Agent:
     id: str | None
     arn: str | None
     region: str | None
+    endpoint: str | None = None  # By default all of them.
 
     @classmethod
     def parse(cls, typed: str) -> "Agent":
@@ -89,6 +90,13 @@ def _named_group(logs: Any, name: str) -> LogGroup:
 
 def _agents_groups(logs: Any, agent: Agent) -> list[LogGroup]:
     own = groups_under(logs, f"{RUNTIME_PREFIX}{agent.id or agent.name}-")
+    if own and agent.endpoint:
+        endpoints = [group.name.rpartition("-")[2] for group in own]
+        if not (own := [group for group in own if group.name.endswith(f"-{agent.endpoint}")]):
+            raise UsageError(
+                f"no log group belongs to the endpoint {agent.endpoint!r} of {agent.name}. "
+                f"There are groups for {', '.join(endpoints)}: check --qualifier."
+            )
     if not own:
         known = {group.name.removeprefix(RUNTIME_PREFIX).split("-")[0] for group in groups_under(logs, RUNTIME_PREFIX)}
         raise UsageError(

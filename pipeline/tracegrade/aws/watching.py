@@ -16,6 +16,7 @@ from typing import Unpack
 from tracegrade.api.run import load_into, run
 from tracegrade.api.runs import prune
 from tracegrade.aws.files import held_alone
+from tracegrade.aws.log_groups import Agent
 from tracegrade.aws.overrides import overridden
 from tracegrade.aws.publishing import Destinations, Publication, publish_run
 from tracegrade.aws.pulling.folder import drop_before
@@ -77,7 +78,7 @@ def watch(
     watcher = _Watcher(
         name,
         [each if "://" in each else str(Path(each).expanduser().absolute()) for each in map(str, sources)],
-        None if sources else partial(LogReader, log_groups, agent, settings),
+        None if sources else partial(LogReader, log_groups, Agent.parse(agent) if agent else None, settings),
         choice,
         Destinations(next(iter(groups), None), next(iter(prefixes), None), namespace, bool(options.get("content"))),
         settings,

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -89,7 +89,10 @@ def invoke(
         for name in dict.fromkeys(script.user for script in scripts)
     }
     endpoints = _endpoints(url, runtime, qualifier, tokens, own)
-    own_groups = None if log_groups or telemetry else agent
+    # The runtime's other endpoints may serve production, which is neither needed nor always permitted.
+    own_groups = (
+        replace(runtime, endpoint=None if url else qualifier) if runtime and not (log_groups or telemetry) else None
+    )
     reader = LogReader(log_groups, own_groups, settings) if log_groups or own_groups else None
     with TemporaryDirectory(prefix="tracegrade-") as scratch:
         traces = Telemetry(list(map(str, telemetry)), reader, Path(scratch), settings.load, own)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from tracegrade.aws.log_groups import Agent
 from tracegrade.aws.pulling.reader import LogReader
 from tracegrade.errors import UsageError
 from tracegrade.progress import SILENT, Progress
@@ -40,7 +41,7 @@ def pull(
     end = min(end, settings.load.until if until and settings.load.until else end)
     if start is None or start >= end:
         raise UsageError("--since must be in the past, and before --until.")
-    reader = LogReader(log_groups, agent, settings)
+    reader = LogReader(log_groups, Agent.parse(agent) if agent else None, settings)
     for group in reader.groups:
         if group.retention_days and start < datetime.now(UTC) - timedelta(days=group.retention_days):
             progress.note(

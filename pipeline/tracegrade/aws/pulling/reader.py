@@ -31,11 +31,10 @@ MOST_WINDOWS = 48
 
 
 class LogReader:
-    def __init__(self, log_groups: Sequence[str], agent: str | None, settings: Settings) -> None:
-        runtime = Agent.parse(agent) if agent else None
-        self._logs = client("logs", **region_of(runtime))
+    def __init__(self, log_groups: Sequence[str], agent: Agent | None, settings: Settings) -> None:
+        self._logs = client("logs", **region_of(agent))
         self._load = settings.load
-        self.groups = find_groups(self._logs, log_groups, runtime)
+        self.groups = find_groups(self._logs, log_groups, agent)
         self._by_folder = {folder_name(group): group for group in self.groups}
         rate = settings.aws.requests_per_second or (25 if self._logs.meta.region_name == "us-east-1" else 5)
         # On the event, not around the call, so that the SDK's own retries keep the pace too.
