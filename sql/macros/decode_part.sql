@@ -28,7 +28,8 @@ case
             p.is_error or p.status = 'error'
         )
     when
-        coalesce(p.type, p.block_type) in ('tool_call', 'tool_use', 'tool-call', 'function_call', 'toolUse', 'toolUseBlock')
+        coalesce(p.type, p.block_type)
+        in ('tool_call', 'tool_use', 'tool-call', 'function_call', 'toolUse', 'toolUseBlock')
         or p.toolname is not null or (p.name is not null and p.args is not null)
         then message_part(
             'call',
@@ -42,7 +43,10 @@ case
         then message_part('text', coalesce(p.text, json_text(p.content), p.refusal))
     -- Converse and Gemini text has no type. An object with more in it than text is someone's own JSON.
     when p.text is not null and coalesce(p.type, p.block_type) is null
-        and (len(json_keys(part)) = 1 or list_has_any(json_keys(part), ['thought', 'thought_signature', 'thoughtSignature']))
+        and (
+            len(json_keys(part)) = 1
+            or list_has_any(json_keys(part), ['thought', 'thought_signature', 'thoughtSignature'])
+        )
         then message_part('text', p.text)
     else message_part(null, null)
 end;

@@ -173,7 +173,8 @@ candidates as (
         coalesce(handed_back.answer, case
             when gathered.closing_result is not null then coalesce(
                 json_text(first_found(json_extract(
-                    gathered.json_output, ['$.structured_response', '$.outputs.structured_response', '$.structuredResponse']
+                    gathered.json_output,
+                    ['$.structured_response', '$.outputs.structured_response', '$.structuredResponse']
                 ))),
                 block_text(gathered.closing_result)
             )

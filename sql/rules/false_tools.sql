@@ -9,7 +9,7 @@ from (
     ('strands', 'handoff_to_agent', '', 'handoff'),
     ('strands', 'strands_structured_output', '', 'answer'),
     -- Its name is that of the output's class.
-    ('strands', '[A-Z]\w*', '^Successfully validated \w+ structured output$|^Validation failed for \w+\. Please', 'answer'),
+    ('strands', '[A-Z]\w*', '^(Successfully validated \w+ structured output$|Validation failed for \w+\.)', 'answer'),
     ('langgraph', 'transfer_(back_)?to_.*', '"goto": ?["\[]|^Command\(|^Successfully transferred', 'handoff'),
     ('openai-agents', 'transfer_to_.*', '^\{.assistant.:', 'handoff'),
     ('autogen', 'transfer_to_.*', '^Transferred to ', 'handoff'),
