@@ -140,12 +140,20 @@ def test_parquet_loses_only_a_corrupt_row_group_but_all_without_its_footer():
     assert (found, "footer" in account.damage) == ([], True)
 
 
-@pytest.mark.parametrize("container", ["export-task", "json-lines-zstd", "zip"])
+@pytest.mark.parametrize("container", ["export-task", "json-lines-zstd", "zip", "parquet-messages"])
 def test_a_decompression_bomb_is_stopped(container, monkeypatch):
     monkeypatch.setattr(streams, "FREE_INFLATED_BYTES", MIB)
-    monkeypatch.setattr(streams, "MAX_INFLATION", 20)
-    _, account = read(CONTAINERS[container](["0" * MIB] * 4))
+    monkeypatch.setattr(streams, "MAX_INFLATION", 10)
+    _, account = read(CONTAINERS[container]([digit * MIB for digit in "0123"]))
     assert "inflates past the limit" in account.damage
+
+
+def test_an_endless_parquet_row_or_csv_cell_is_refused():
+    rows = write.log_events([SPANS[0], "x" * (MAX_RECORD_BYTES + MIB), SPANS[1]])
+    found, account = read(write.parquet(rows, row_group_size=1))
+    assert (found, "from row 2, a record is longer" in account.damage) == (SPANS[:2], True)
+    found, account = read(write.console_csv(SPANS[:2]) + b'now,"' + b"x\n" * (MAX_RECORD_BYTES + 4 * MIB))
+    assert (found, "longer than" in account.damage) == (SPANS[:2], True)
 
 
 def test_millions_of_empty_lines_are_refused():

@@ -59,7 +59,7 @@ def test_standard_input_is_kept_and_known_by_its_content(monkeypatch):
     def piped(data):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
         (file,) = list_files(["-", "-"], scratch=Path("scratch"))
-        assert Path(file.path).read_bytes() == data
+        assert (file.path, Path(file.local_path).read_bytes()) == ("standard input", data)
         return file.identity
 
     assert piped(b"one") == piped(b"one") != piped(b"two")

@@ -34,6 +34,7 @@ VARIANTS = {
     "lines taken from a list": write.lines(SPANS, end=",\n"),
     "Insights with more fields": write.indented([{"@message": span} | span | {"attributes": None} for span in SPANS]),
     "Insights with an id first": write.indented([{"traceId": span["traceId"], "@message": span} for span in SPANS]),
+    "a list under a warning": b"Warning: Python 3.8 is deprecated\n\n" + write.indented(SPANS),
     "beside a name": write.indented({"name": "monday", "records": SPANS}),
     "beside a status": write.lines([{"status": "ok", "data": SPANS}]),
     "beside a message": write.lines([{"message": "ok", "data": SPANS}]),

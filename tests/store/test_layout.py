@@ -58,8 +58,20 @@ def test_bad_name_is_refused(store, name):
     assert not store.root.exists()
 
 
+def test_a_spill_folder_goes_as_soon_as_no_query_is_open(store):
+    store.create()
+    reader = Store(store.root)
+    (spill := reader.spill_folder()).mkdir()
+    store.clear_leftovers()
+    assert spill.exists()
+    del reader
+    store.clear_leftovers()
+    assert not spill.exists()
+
+
 def test_leftovers_go_and_live_work_stays(store):
     with store.drafting("live") as live:
+        store.spill_folder()
         for name in ("draft-killed", "discarded-1", "spill-old", "spill-new"):
             (store.root / "tmp" / name).mkdir()
         (store.root / "tmp/draft-killed/name").write_text("night")

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -71,10 +72,7 @@ def csv_entries(file: int, header: re.Match[bytes], chunks: Chunks, ledger: Ledg
 
 def _end_of_rows(block: bytes) -> int:
     """The offset after the last line break that is outside quotes."""
-    quotes, end = block.count(b'"'), len(block)
-    while (line_break := block.rfind(b"\n", 0, end)) >= 0:
-        quotes -= block.count(b'"', line_break, end)
-        if quotes % 2 == 0:
-            return line_break + 1
-        end = line_break
-    return 0
+    data = np.frombuffer(block, np.uint8)
+    is_quoted = np.bitwise_xor.accumulate(data == ord('"'))
+    breaks = np.flatnonzero((data == ord("\n")) & ~is_quoted)
+    return int(breaks[-1]) + 1 if len(breaks) else 0

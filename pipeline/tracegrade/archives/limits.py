@@ -15,4 +15,5 @@ MIN_LINE_BYTES = 16
 TOO_LONG = f"a record is longer than the limit of {MAX_RECORD_BYTES // MIB} MiB"
 TOO_DEEP = f"JSON is nested deeper than the limit of {MAX_NESTING} levels"
 CUT_SHORT = "the JSON is cut short or broken"
+TOO_INFLATED = f"it inflates past the limit of {MAX_INFLATION} times its size; if it is real, unpack it first"
 NOT_TEXT = "it holds binary data, or text that is not UTF-8"

@@ -40,7 +40,7 @@ def list_files(
         if source == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise UsageError("Nothing is piped to standard input. Try: cat spans.jsonl | tracegrade run -")
-            files = [_spool(sys.stdin.buffer, scratch)]
+            files = [_spool("standard input", sys.stdin.buffer, scratch)]
         elif source.startswith(s3.SCHEME):
             files = list(s3.list_objects(source, window, is_passed_over))
         else:
@@ -70,7 +70,7 @@ def _local_files(source: str, scratch: Path, excluded: set[Path], window: Arriva
         paths = [named]
         if not named.is_dir() and not named.is_file():  # A pipe, as from the shell's <(command).
             with named.open("rb") as pipe:
-                yield _spool(pipe, scratch)
+                yield _spool(source, pipe, scratch)
             return
     else:
         matches = [Path(match) for match in glob.glob(str(named), recursive=True)]  # noqa: PTH207 - may be absolute.
@@ -108,15 +108,14 @@ def _described(path: str) -> Iterator[InputFile]:
         yield InputFile(path, status.st_size, identity)
 
 
-def _spool(pipe: BinaryIO, scratch: Path) -> InputFile:
+def _spool(name: str, pipe: BinaryIO, scratch: Path) -> InputFile:
     scratch.mkdir(parents=True, exist_ok=True)
     digest = hashlib.sha256()
-    path = Path(tempfile.mkdtemp(dir=scratch)).resolve() / "standard-input"
-    with path.open("wb") as copy:
+    with tempfile.NamedTemporaryFile(dir=scratch, delete=False) as copy:
         while chunk := pipe.read(MIB):
             digest.update(chunk)
             copy.write(chunk)
-    return InputFile(str(path), path.stat().st_size, f"sha256:{digest.hexdigest()}")
+        return InputFile(name, copy.tell(), f"sha256:{digest.hexdigest()}", copy.name)
 
 
 def _not_found(source: str, path: Path) -> UsageError:

@@ -7,9 +7,14 @@ PLACES_KEPT = 5
 
 @dataclass(frozen=True)
 class InputFile:
-    path: str  # Absolute, or an s3:// address.
+    path: str  # Absolute, an s3:// address, or the name of a pipe.
     size: int
     identity: str  # Changes whenever the content may have.
+    copy: str | None = None  # Where a pipe's content waits.
+
+    @property
+    def local_path(self) -> str:
+        return self.copy or self.path
 
 
 @dataclass

@@ -8,8 +8,9 @@ import polars as pl
 import pyarrow as pa
 
 from tracegrade.archives.ledger import RECORD, Ledger, as_text
-from tracegrade.archives.limits import MIB, NOT_TEXT
+from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_LONG
 from tracegrade.archives.queries import Queries
+from tracegrade.archives.streams import Inflater
 
 PARQUET = b"PAR1"
 _BATCH_BYTES = 10 * MIB
@@ -25,7 +26,7 @@ class ParquetReader:
         self._held: list[tuple[int, int, pa.RecordBatch]] = []  # File, first row's number, rows.
         self._size = 0
 
-    def read(self, file: int, source: IO[bytes]) -> Iterator[pl.DataFrame]:
+    def read(self, file: int, source: IO[bytes], inflater: Inflater) -> Iterator[pl.DataFrame]:
         from pyarrow import parquet
 
         account = self._ledger.accounts[file]
@@ -37,6 +38,12 @@ class ParquetReader:
         group_start = 1
         for index in range(table.num_row_groups):
             group, row = table.metadata.row_group(index), group_start
+            group_start += group.num_rows
+            if not inflater.admits(group.total_byte_size):
+                return
+            if group.num_rows and group.total_byte_size // group.num_rows > MAX_RECORD_BYTES:
+                account.damaged(f"from row {row:,}, {TOO_LONG}")
+                continue
             count = max(1, min(_MOST_ROWS, _BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)))
             try:
                 for batch in table.iter_batches(count, row_groups=[index], use_threads=False):
@@ -50,7 +57,6 @@ class ParquetReader:
                 raise
             except (pa.ArrowException, OSError):
                 account.damaged(f"the Parquet data is corrupt from row {row:,}")
-            group_start += group.num_rows
 
     def flush(self) -> Iterator[pl.DataFrame]:
         held, self._held, self._size = self._held, [], 0

@@ -5,14 +5,14 @@ import io
 import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import IO, Any
 
 import pyarrow as pa
 from isal import igzip_lib
 
 from tracegrade.archives import s3
-from tracegrade.archives.limits import FREE_INFLATED_BYTES, MAX_COMPRESSION_LAYERS, MAX_INFLATION, MIB
+from tracegrade.archives.limits import FREE_INFLATED_BYTES, MAX_COMPRESSION_LAYERS, MAX_INFLATION, MIB, TOO_INFLATED
 from tracegrade.archives.listing import unreadable
 from tracegrade.archives.model import FileAccount, InputFile
 
@@ -36,7 +36,7 @@ def stored_chunks(files: Sequence[InputFile]) -> Iterator[Chunks]:
                 for _ in parts:
                     pass
             else:
-                with closing(_read(file.path)) as chunks:
+                with closing(_read(file.local_path)) as chunks:
                     yield chunks
 
 
@@ -82,14 +82,15 @@ class Inflater:
         self._account.damaged(f"it is compressed more than {MAX_COMPRESSION_LAYERS} times over")
         return b"", iter(())
 
+    def admits(self, size: int) -> bool:
+        """Whether the file may inflate by this much more."""
+        self._allowed -= size
+        if self._allowed < 0:
+            self._account.damaged(TOO_INFLATED)
+        return self._allowed >= 0
+
     def bounded(self, chunks: Chunks) -> Chunks:
-        for chunk in chunks:
-            self._allowed -= len(chunk)
-            if self._allowed < 0:
-                limit = f"the limit of {MAX_INFLATION} times its size"
-                self._account.damaged(f"it inflates past {limit}; if it is real, unpack it first")
-                return
-            yield chunk
+        return takewhile(lambda chunk: self.admits(len(chunk)), chunks)
 
 
 def _step(produced: int) -> int:

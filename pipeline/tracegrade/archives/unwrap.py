@@ -24,8 +24,11 @@ from tracegrade.archives.wrappers import Wrappers
 _FRAME_BYTES = 32 * MIB
 _ENTRY_BYTES = 14 * MIB
 _START = rb"(?:\xef\xbb\xbf)?\s*"
-# A list of objects, or an object whose first line leaves it open.
-_DOCUMENT = re.compile(_START + rb'(?:\[\s*(?:\[\s*)?\{\s*"|\{[^\n]*\n(?:[ \t]+[\[{"]|")|\{[^\n]*\[\r?\n)')
+# A list of objects, perhaps under a tool's warning, or an object whose first line leaves it open.
+_DOCUMENT = re.compile(
+    _START + rb'(?:(?:\[|(?:[^\n"\[\]{}]*\n){1,5}\[\r?\n)\s*(?:\[\s*)?\{\s*"'
+    rb'|\{[^\n]*\n(?:[ \t]+[\[{"]|")|\{[^\n]*\[\r?\n)'
+)
 # A console exporter shares standard output with the agent, whose stray quotes would derail a document.
 _CONSOLE = re.compile(_START + rb'\{\r?\n +"name": .*\n +"context": \{')
 _EXPORTED = re.compile(_START + rb"[0-9-]{10}T[0-9:]{8}\.[0-9]{3}Z ")
@@ -63,12 +66,13 @@ class _Readers:
         for index, chunks in enumerate(stored_chunks(files)):
             file = files[index]
             head, chunks = peek(chunks)
+            inflater = Inflater(file.size, self._ledger.accounts[index])
             if head.startswith(PARQUET) and not file.path.startswith(s3.SCHEME):
                 self._ledger.accounts[index].container = "parquet"
-                with Path(file.path).open("rb") as source:
-                    yield from self._tables.read(index, source)
+                with Path(file.local_path).open("rb") as source:
+                    yield from self._tables.read(index, source, inflater)
             else:
-                yield from self._read(index, chunks, Inflater(file.size, self._ledger.accounts[index]))
+                yield from self._read(index, chunks, inflater)
         yield from self._lines.flush()
         yield from self._tables.flush()
 
@@ -82,7 +86,7 @@ class _Readers:
         if head.startswith(PARQUET):
             account.container = "parquet"
             with seekable(chunks) as source:
-                yield from self._tables.read(file, source)
+                yield from self._tables.read(file, source, inflater)
         elif (is_zip := head.startswith(ZIP)) or TAR.match(head):
             if is_member:
                 account.damaged("it holds an archive inside an archive; unpack it")
@@ -99,7 +103,7 @@ class _Readers:
         elif not _TAILED.match(head) and (header := HEADER.match(head)):
             account.container = "csv"
             yield from csv_entries(file, header, chunks, self._ledger)
-        elif _DOCUMENT.match(head) and not _CONSOLE.match(head):
+        elif _DOCUMENT.match(head) and not _CONSOLE.match(head) and not _TAILED.match(head):
             account.container = "json"
             self._ledger.documents.add(file)
             try:

@@ -5,11 +5,13 @@ import re
 import secrets
 import shutil
 import time
+import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from tempfile import gettempdir
@@ -128,8 +130,17 @@ class Store:
 
     def spill_folder(self) -> Path:
         """A new place for a query that outgrows memory. DuckDB makes it only then."""
-        parent = self.root / "tmp" if os.access(self.root / "tmp", os.W_OK) else Path(gettempdir())
-        return parent / f"spill-{secrets.token_hex(8)}"
+        return self._spill_parent / f"spill-{secrets.token_hex(8)}"
+
+    @cached_property
+    def _spill_parent(self) -> Path:
+        """From here on this object shares the query lock, which tells others that spill folders may be in use."""
+        if not os.access(self.root / "tmp", os.W_OK):
+            return Path(gettempdir())
+        with suppress(OSError):  # A full disk must not stop a query.
+            (held := ExitStack()).enter_context(locked(self.root / "query-lock", alone=False))
+            weakref.finalize(self, held.close)
+        return self.root / "tmp"
 
     def locked(self, *, alone: bool = False) -> AbstractContextManager[None]:
         """Writers share the lock; whatever removes data holds it alone."""
@@ -161,11 +172,18 @@ class Store:
         return locked(self.root / "naming-lock", alone=True)
 
     def clear_leftovers(self) -> None:
-        """Remove what killed processes left in tmp/. A live draft holds a lock; a reader cannot, so its age tells."""
-        for folder in self.root.glob("tmp/*/"):
+        """Remove what killed processes left in tmp/.
+
+        Each live draft holds a lock. Queries share one, so while any is open, only a spill folder's age tells.
+        """
+        for folder in list(self.root.glob("tmp/*/")):
             with suppress(FileNotFoundError):
-                age = timedelta(seconds=time.time() - folder.stat().st_mtime)
-                if age > _SPILL_KEPT if folder.name.startswith("spill-") else not is_locked(folder / "name"):
+                if folder.name.startswith("spill-"):
+                    age = timedelta(seconds=time.time() - folder.stat().st_mtime)
+                    is_live = age < _SPILL_KEPT and is_locked(self.root / "query-lock")
+                else:
+                    is_live = is_locked(folder / "name")
+                if not is_live:
                     shutil.rmtree(folder, ignore_errors=True)
 
     def _free_name(self, name: str, replace: bool, numbered: bool) -> str:
