@@ -116,6 +116,8 @@ aligned as (
             when content is not null or entry_count <= 0 then null
             when entry_count >= message_count and not has_gap then totals.total + position - message_count
             when nested is not null then null
+            -- Some message had neither text nor parts, such as a lone picture, and nothing says which.
+            when entry_count < plain_count then null
             when has_gap and message_index < 2 then if(position = plain_position, position + has_value::integer, null)
             when (entry_count = plain_count and not has_gap) or message_count - position = plain_count - plain_position
                 then if(plain_count - plain_position < entry_count, totals.total + plain_position - plain_count, null)

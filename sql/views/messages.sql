@@ -20,7 +20,8 @@ by_record as (
     select * from record_contents('model_records')
 ),
 
-by_span as (
+-- DuckDB pushes a filter, such as one on the session, through only one materialised step.
+by_span as not materialized (
     select * from span_contents('by_record')
 ),
 

@@ -15,4 +15,6 @@ select
     fields.status
 from staged_fields as fields
 inner join traces on fields.trace_id = traces.trace_id
-inner join built_records as built on fields.record_id = built.record_id and traces.slice = built.slice
+inner join built_records as built on fields.record_id = built.record_id
+-- Not an equality: DuckDB would join on it first, and pair each record with every trace of its slice.
+where starts_with(traces.slice, built.slice)

@@ -576,6 +576,17 @@ def test_a_long_history_keeps_its_system_prompt_and_every_message(db):
         assert texts == [f"Text {i}" for i in range(42)]
 
 
+def test_texts_that_lost_their_indexes_do_not_shift_onto_a_message_without_text(load_run, tmp_path):
+    roles = {f"llm.input_messages.{i}.message.role": role for i, role in enumerate(["user", "assistant", "user"])}
+    trace = Trace("lone-picture", "openinference.instrumentation.langchain")
+    trace.span(
+        "chat", 0, 1, {"openinference.span.kind": "LLM", "llm.output_messages.0.message.role": "assistant"} | roles
+    )
+    trace.event_record("chat", 1, [("user", "Old?"), ("user", "Old.")], [("assistant", "A cat.")])
+    db = load_run(write_records(tmp_path / "spans.jsonl", trace.records)).connect()
+    assert db.rows("select user_prompt, response from turns") == [{"user_prompt": None, "response": "A cat."}]
+
+
 def test_traces_without_agent_activity_are_not_turns(turns, db):
     assert turns.keys() == {trace.id for trace, *_ in CASES}
     assert {trace.id for trace in NOT_TURNS} <= set(db.value("select list(trace_id) from spans"))

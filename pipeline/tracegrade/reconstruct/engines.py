@@ -15,6 +15,9 @@ class Engine(Protocol):
     @property
     def workers(self) -> int: ...
 
+    @property
+    def workers_per_process(self) -> int: ...
+
     def each(self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
         """Run the step on every task, and yield each task as it is done."""
 
@@ -25,6 +28,8 @@ class LocalEngine:
     @property
     def workers(self) -> int:
         return usable_cores()
+
+    workers_per_process = workers
 
     def each(self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
         pool = ThreadPoolExecutor(self.workers)
@@ -39,6 +44,8 @@ class LocalEngine:
 
 class RayEngine:
     """Tasks on the cluster that `RAY_ADDRESS` names, or the one started here. Ray runs a dead worker's task again."""
+
+    workers_per_process = 1
 
     def __init__(self) -> None:
         self._ray = import_extra("ray", "ray")

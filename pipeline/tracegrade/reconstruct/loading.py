@@ -37,11 +37,12 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
         latest=period.read_until,
     )
     engine = ENGINES[settings.load.engine]()
-    workplace = Workplace(draft.store.root, draft.scratch, usable_memory(settings.load.memory) // usable_cores())
-    staged = stage(files, workplace, engine, progress)
+    memory = usable_memory(settings.load.memory) // usable_cores()
+    with Workplace(draft.store.root, draft.scratch, memory, engine.workers_per_process) as workplace:
+        staged = stage(files, workplace, engine, progress)
+        manifest.slices = build(draft.db, staged, period, settings.load.scopes, workplace, engine, progress)
     manifest.sources = list(sources)
     manifest.batches = sorted({file.batch for file in staged})
-    manifest.slices = build(draft.db, staged, period, settings.load.scopes, workplace, engine, progress)
     manifest.versions |= {"rules": rules_version(), "genai_prices": version("genai-prices")}
     _account_for(draft, files, staged)
     _roll_up(draft, period, settings)

@@ -51,6 +51,8 @@ def stage(files: Sequence[InputFile], workplace: Workplace, engine: Engine, prog
     wanted = {file.identity: file for file in files}
     staged = _find(sorted(workplace.store.glob(f"staged/{staging_version()[:8]}-*")), wanted)
     if new := [file for identity, file in wanted.items() if identity not in staged]:
+        import pyarrow as pa
+
         from tracegrade.reconstruct.stage_batch import stage_batch
 
         groups = list(_grouped(new, engine.workers))
@@ -58,6 +60,7 @@ def stage(files: Sequence[InputFile], workplace: Workplace, engine: Engine, prog
         with progress.task("Reading", total=sum(batch.size for batch in batches)) as advance:
             for batch in engine.each(stage_batch, sorted(batches, key=lambda batch: -batch.size)):
                 advance(batch.size)
+        pa.default_memory_pool().release_unused()  # Building does not use it.
         staged |= _find([workplace.store / "staged" / batch.name for batch in batches], wanted)
     return [staged[file.identity] for file in files]
 

@@ -1,13 +1,18 @@
 """What a step needs wherever it runs: a folder to work in, a database, and a way to hand in its result."""
 
 import errno
+import secrets
 import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Self
+
+import duckdb
 
 from tracegrade.errors import UsageError
 from tracegrade.reconstruct.versions import code_version
@@ -15,30 +20,44 @@ from tracegrade.store.database import Database, Macros
 from tracegrade.store.files import flush
 from tracegrade.store.resources import open_duckdb
 
-# A worker keeps its DuckDB from step to step: closing one gives back memory that the next would have to fault in
-# again. So steps make only temporary tables and views.
-_worker = threading.local()
+_opening = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Workplace:
     store: Path
     scratch: Path
-    memory: int
+    memory: int  # For each worker.
+    workers_per_process: int
     code: str = field(default_factory=code_version)
 
     @contextmanager
     def opened(self, threads: int = 1) -> Iterator[tuple[Path, Database]]:
-        """A new folder for each try, so that a step can be run again after its worker died."""
+        """A new folder and catalog for each try, so that a step can be run again after its worker died."""
         if self.code != code_version():
             raise UsageError("a worker has other versions of tracegrade or DuckDB. Install the same on every node.")
         folder = Path(mkdtemp(dir=self.scratch))
-        if getattr(_worker, "opened_for", None) != (self, threads):
-            _worker.opened_for, _worker.macros = (self, threads), Macros()
-            _worker.duckdb = open_duckdb(Path(mkdtemp(dir=self.scratch)), self.memory * threads, threads)
-        with Database(_worker.duckdb.cursor(), _worker.macros) as db:
+        with _opening:
+            cursor = _duckdb(self, threads).cursor()
+        with Database(cursor, Macros()) as db:
+            catalog = f"step_{secrets.token_hex(8)}"
+            cursor.execute(f"attach ':memory:' as {catalog}; use {catalog}")
             yield folder, db
+            cursor.execute(f"use memory; detach {catalog}")
         shutil.rmtree(folder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _duckdb.cache_clear()
+
+
+@lru_cache(maxsize=1)
+def _duckdb(workplace: Workplace, threads: int) -> duckdb.DuckDBPyConnection:
+    """One for all the steps of a process. Several would keep giving back memory that the others must fault in again."""
+    memory = workplace.memory * max(threads, workplace.workers_per_process)
+    return open_duckdb(Path(mkdtemp(dir=workplace.scratch)), memory, threads)
 
 
 def hand_in(finished: Path, destination: Path) -> None:

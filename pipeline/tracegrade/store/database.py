@@ -90,13 +90,18 @@ class Catalog(Macros):
     def _staged(self, kind: str) -> str:
         if not self.has_staged:
             raise UsageError(STAGED_IS_MISSING)
-        return scan([path for folder in self._batches for path in sorted(folder.glob(f"{kind}-*.parquet"))])
+        paths = [path for folder in self._batches for path in sorted(folder.glob(f"{kind}-*.parquet"))]
+        return scan(paths, streamed=kind == "records")
 
 
-def scan(paths: Sequence[Path]) -> str:
-    """A query for these Parquet files. Their names are not patterns, and their folders not partitions."""
+def scan(paths: Sequence[Path], *, streamed: bool = False) -> str:
+    """A query for these Parquet files. Their names are not patterns, and their folders not partitions.
+
+    `streamed` overstates the number of rows, so that a join holds its other side in memory and never this one.
+    """
     names = [re.sub(r"[*?[]", r"[\g<0>]", str(path)) for path in paths]
-    return f"select * from read_parquet({literal(names)}, hive_partitioning = false)"
+    size = f", explicit_cardinality = {10**12}" if streamed else ""
+    return f"select * from read_parquet({literal(names)}, hive_partitioning = false{size})"
 
 
 class ArrowRows:
