@@ -15,6 +15,11 @@ shaped as (
             when keys is null then 'broken'
             when regexp_matches(record, '^\s*\[') then 'array'
             when list_contains(keys, '@message') then 'row'
+            -- A table may copy a record's ids and times into columns beside it.
+            when
+                list_has_any(keys, ['message', 'cwl__message']) and not list_has_any(names, ['attributes', 'body'])
+                and regexp_matches(record, 'message":\s*"\{')
+                then 'row'
             when is_plain and list_has_all(keys, ['traceId', 'attributes']) then 'record'
             when list_has_any(keys, ['resourceSpans', 'resourceLogs']) then 'otlp'
             when list_has_any(names, ['resourcespans', 'resourcelogs']) then 'respelled_otlp'

@@ -176,6 +176,12 @@ def test_flattened_otlp_in_parquet_with_binary_ids_and_timestamps():
     }
 
 
+def test_a_struct_keeps_awkward_keys_and_drops_those_of_other_rows():
+    spans = [numbered_spans(1, **{key: "1"})[0] for key in ("it's", 'say "hi"', "a\\b")]
+    found, _ = read(write.parquet(spans))
+    assert [span["attributes"] for span in found] == [span["attributes"] for span in spans]
+
+
 def test_records_are_found_under_wrappers_of_the_users_own():
     spans = numbered_spans(4)
     wrapped = [

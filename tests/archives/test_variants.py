@@ -35,6 +35,9 @@ VARIANTS = {
     "Insights with more fields": write.indented([{"@message": span} | span | {"attributes": None} for span in SPANS]),
     "Insights with an id first": write.indented([{"traceId": span["traceId"], "@message": span} for span in SPANS]),
     "a list under a warning": b"Warning: Python 3.8 is deprecated\n\n" + write.indented(SPANS),
+    "Parquet with more columns": write.parquet(
+        [{"traceid": span["traceId"], "starttimeunixnano": 1, "message": write.text(span)} for span in SPANS]
+    ),
     "beside a name": write.indented({"name": "monday", "records": SPANS}),
     "beside a status": write.lines([{"status": "ok", "data": SPANS}]),
     "beside a message": write.lines([{"message": "ok", "data": SPANS}]),

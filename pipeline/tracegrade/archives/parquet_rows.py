@@ -1,9 +1,10 @@
 """Parquet, in whatever shape its owner's Glue table gave it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import duckdb
+import orjson
 import polars as pl
 import pyarrow as pa
 
@@ -11,6 +12,7 @@ from tracegrade.archives.ledger import RECORD, Ledger, as_text
 from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_LONG
 from tracegrade.archives.queries import Queries
 from tracegrade.archives.streams import Inflater
+from tracegrade.store import literal
 
 PARQUET = b"PAR1"
 _BATCH_BYTES = 10 * MIB
@@ -86,10 +88,20 @@ class ParquetReader:
             self._ledger.reject(rows.filter(RECORD.is_null()), NOT_TEXT)
             return rows.drop_nulls()
         table = pa.table(list(map(_plain, table.column_names, table.columns)), table.column_names).combine_chunks()
-        # A struct has a field for every key of the table, and patching an empty object drops those that are null.
-        has_structs = any(pa.types.is_struct(field.type) for field in table.schema)
-        as_json = "json_merge_patch('{}', to_json(entries))" if has_structs else "to_json(entries)"
-        return places.hstack(self._queries.select(f"select {as_json}::varchar as record from entries", table))
+        as_json = _json_object((f"#{number}", field) for number, field in enumerate(table.schema, 1))
+        return places.hstack(self._queries.select(f"select {as_json} as record from entries", table))
+
+
+def _json_object(fields: Iterable[tuple[str, pa.Field]]) -> str:
+    """SQL for an object of these values, less the nulls: a struct has a field for every key of the whole table."""
+    members = []
+    for value, field in fields:
+        encoded = f"to_json({value})::varchar"
+        if pa.types.is_struct(field.type):
+            inner = ((f"struct_extract_at({value}, {number})", each) for number, each in enumerate(field.type, 1))
+            encoded = f"case when {value} is not null then {_json_object(inner)} end"
+        members.append(f"{literal(orjson.dumps(field.name).decode() + ':')} || {encoded}")
+    return f"'{{' || concat_ws(',', {', '.join(members)}) || '}}'"
 
 
 def _plain(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
