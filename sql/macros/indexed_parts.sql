@@ -90,10 +90,7 @@ entries as (
         span_key,
         direction,
         len(texts) as total,
-        -- The first entry may be `input.value`, the whole request. Is the last entry the last thing in it?
-        case when direction = 'input' then regexp_matches(
-            split_part(json_text(texts[1].content), texts[-1].content, -1), '^[]} ]*$'
-        ) end as ends_the_value,
+        texts[-1].content as last_entry,
         generate_subscripts(texts, 1) as entry_index,
         unnest(texts).content as entry
     from (
@@ -120,9 +117,13 @@ aligned as (
             when content is not null or entry_count <= 0 then null
             when entry_count >= message_count and not has_gap then totals.total + position - message_count
             when nested is not null then null
-            -- Some message had neither text nor parts, such as a lone picture. Only the last can still be placed.
-            when entry_count < plain_count
-                then if(position = message_count and has_value and totals.ends_the_value, totals.total, null)
+            -- Some message had neither text nor parts, such as a lone picture. The last can still be placed, if the
+            -- first entry is the whole request and ends on the last entry.
+            when entry_count < plain_count then case
+                when position = message_count and has_value
+                    and regexp_matches(split_part(json_text(totals.entry), totals.last_entry, -1), '^[]} ]*$')
+                    then totals.total
+            end
             when has_gap and message_index < 2 then if(position = plain_position, position + has_value::integer, null)
             when (entry_count = plain_count and not has_gap) or message_count - position = plain_count - plain_position
                 then if(plain_count - plain_position < entry_count, totals.total + plain_position - plain_count, null)
@@ -130,7 +131,7 @@ aligned as (
         end as entry_index
     from counted
     left join (
-        select * exclude (entry_index, entry) from entries
+        select * exclude (entry_index) from entries
         where entry_index = 1
     ) as totals using (session_id, trace_id, span_key, direction)
 ),

@@ -68,21 +68,21 @@ itemised as (
 ),
 
 -- A span's own events are whole, and come first. Log records come one to a message, and are put together.
-events as (
+-- Not materialised, or a filter on the session could not be pushed through it.
+events as not materialized (
     select
         session_id,
         trace_id,
         span_key,
         if(event.name = 'choice', 'output', 'input') as direction,
+        if(event.name = 'choice', 'assistant', event.name) as speaker,
         event.is_encoded as is_on_span,
-        {
-            'time_ns': event.time_ns,
-            'position': position,
-            'message': event.message,
-            'speaker': if(event.name = 'choice', 'assistant', event.name),
-            -- A Strands agent's answer is plain text, whatever it looks like.
-            'is_encoded': event.is_encoded and not (role = 'agent' and event.name = 'choice')
-        } as told
+        -- A Strands agent's answer is plain text, whatever it looks like.
+        event.is_encoded and not (role = 'agent' and event.name = 'choice') as is_encoded,
+        event.message,
+        row_number() over (
+            partition by session_id, trace_id, span_key order by event.time_ns, position, event.message
+        ) as position
     from (
         select distinct
             session_id,
@@ -101,7 +101,6 @@ sides as (
     select
         itemised.*,
         evented.opens_with_system,
-        evented.told,
         evented.span_key is not null and (evented.is_on_span or not itemised.is_json) as uses_events
     from itemised
     left join (
@@ -111,51 +110,69 @@ sides as (
             span_key,
             direction,
             bool_or(is_on_span) as is_on_span,
-            bool_or(told.speaker = 'system') as opens_with_system,
-            list_sort(list(told)) as told
+            bool_or(speaker = 'system') as opens_with_system
         from events
         group by session_id, trace_id, span_key, direction
     ) as evented using (session_id, trace_id, span_key, direction)
 ),
 
-listed as (
+listed as materialized (
     select
         session_id,
         trace_id,
         span_key,
         direction,
+        if(direction = 'input', 'user', 'assistant') as speaker,
         uses_events,
-        list_transform(told, lambda event: { 'speaker': event.speaker, 'is_encoded': event.is_encoded }) as tellers,
         case
             when system_prompt is null or (uses_events and opens_with_system) then null
             when (system_text is null or starts_with(system_text, '[')) and json_valid(system_prompt)
                 then '{"content":' || system_prompt || '}'
             else json_object('content', system_prompt)::varchar
         end as system_message,
-        list_prepend(
-            system_message, if(uses_events, list_transform(told, lambda event: event.message), ends_of(all_items, tail))
-        ) as items
+        if(uses_events, null, ends_of(all_items, tail)) as items
     from sides
 ),
 
 each_message as (
     select
-        * exclude (uses_events, tellers),
-        case
-            when message_index = 0 then 'system'
-            when uses_events then tellers[message_index].speaker
-            else if(direction = 'input', 'user', 'assistant')
-        end as speaker,
-        uses_events and tellers[message_index].is_encoded is true as is_encoded,
-        not uses_events and message_index > 0 as is_bare
-    from (
-        select
-            * exclude (system_message, items),
-            unnest(range(len(items))) as message_index,
-            unnest(items) as message
-        from listed
-    ) as numbered
-    where message_index > 0 or message is not null
+        session_id,
+        trace_id,
+        span_key,
+        direction,
+        generate_subscripts(items, 1) as message_index,
+        speaker,
+        false as is_encoded,
+        true as is_bare,
+        unnest(items) as message
+    from listed
+    union all
+    select
+        session_id,
+        trace_id,
+        span_key,
+        direction,
+        0 as message_index,
+        'system' as speaker,
+        false as is_encoded,
+        false as is_bare,
+        system_message as message
+    from listed
+    where system_message is not null
+    union all
+    select
+        session_id,
+        trace_id,
+        span_key,
+        direction,
+        events.position as message_index,
+        events.speaker,
+        events.is_encoded,
+        false as is_bare,
+        events.message
+    from events
+    inner join listed using (session_id, trace_id, span_key, direction)
+    where listed.uses_events
 ),
 
 -- LangChain, Chat Completions and Gemini put the message inside another object.
