@@ -1,14 +1,13 @@
 """Time a command as a user runs it: a new process, start-up included."""
 
 import json
-import os
+import resource
 import subprocess
 import sys
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 
 TRACEGRADE = str(Path(sys.executable).with_name("tracegrade"))
 
@@ -24,15 +23,12 @@ class Cost:
 
 
 def timed(folder: Path, *command: object, exits: tuple[int, ...] = (0,)) -> Cost:
-    with TemporaryFile() as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
-        if process.returncode not in exits:
-            errors.seek(0)
-            raise SystemExit(f"{command} exited {process.returncode}: {errors.read().decode()[-2000:]}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    """Through a small process in between, since a child's peak memory starts at its parent's."""
+    launched = [sys.executable, __file__, *map(str, command)]
+    done = subprocess.run(launched, cwd=folder, capture_output=True, text=True)
+    if done.returncode not in exits:
+        raise SystemExit(f"{command} exited {done.returncode}: {done.stderr[-2000:]}")
+    return Cost(*json.loads(done.stdout))
 
 
 def command(folder: Path, *arguments: object, exits: tuple[int, ...] = (0,)) -> Cost:
@@ -54,3 +50,11 @@ def require_totals(folder: Path, totals: Mapping[str, int]) -> None:
     stored = answer(folder, "select " + ", ".join(f"(select count(*) from latest.{t}) as {t}" for t in wanted))
     if stored != wanted:
         raise SystemExit(f"wrong totals: stored {stored}, true {wanted}")
+
+
+if __name__ == "__main__":
+    started = time.perf_counter()
+    code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+    seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(json.dumps([seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024]))
+    sys.exit(code)

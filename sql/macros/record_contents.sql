@@ -81,17 +81,24 @@ placed as (
     from located
 ),
 
+-- A step of its own, or the lambda below would work it out again for every attribute.
+bounded as (
+    select
+        *,
+        if(list_max(places) - tail > 16, list_max(places) - tail, 0) as first_kept
+    from placed
+),
+
 trimmed as (
     select
         *,
-        if(list_max(places) - tail > 16, list_max(places) - tail, 0) as first_kept,
         list_transform(
             places, lambda place: place = -1 or (reads_input and place >= 0 and (place < 2 or place >= first_kept))
         ) as is_kept,
         if(reads_tools, list_transform(places, lambda place: place = -2), null) as is_tool,
         list_where(all_keys, is_tool) as tool_keys,
         list_where(all_values, is_tool) as tool_values
-    from placed
+    from bounded
 ),
 
 sided as (

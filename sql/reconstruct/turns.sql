@@ -264,6 +264,8 @@ select
         when failed then false
         -- After a tool the agent may have paused, or returned its result, with no record of either.
         when is_waiting or (last_tool_key > last_model_key and not agent_ends_in_calls) then null
+        -- Without its event records, a span can still show an output message's role.
+        when prompt.text is null then null
         when has_output and has_agent and not is_paused and is_hidden is not true and not is_cut then false
     end as answered
 from chosen

@@ -23,6 +23,12 @@ def turns(db):
     return stored_turns(db)
 
 
+def test_spans_without_their_event_records_are_never_unanswered(load_run):
+    db = load_run(*(row / "split" / "spans.jsonl.gz" for row in ROWS)).connect()
+    assert db.value("select count(*) from turns where user_prompt is null") > 100
+    assert db.rows("select distinct framework from turns where not answered and not failed") == []
+
+
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_every_turn_is_as_scripted(row, layout, turns):
     found = []
