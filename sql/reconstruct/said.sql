@@ -29,9 +29,7 @@ placed as (
         *,
         is_output::integer * 1000000000 + message_index as position,
         role = 'user' and text is not null as is_prompt,
-        -- A user may send a picture and no words. What they said before the last answer is then not the prompt.
         role = 'user' and (is_prompt or (has_results or has_calls) is not true) as is_users,
-        count(*) filter (role = 'assistant') over (partition by span_key, is_output order by message_index) as exchange,
         role = 'assistant' and text is not null and is_request is not true as is_answer
     from each_message
 )
@@ -41,8 +39,18 @@ select
     joined_text(
         list({ 'position': position, 'text': text }) filter (role = 'system' and not is_output and text is not null)
     ) as system_prompt,
-    arg_max_null(text, (exchange, is_prompt, position)) filter (is_users and not is_output) as prompt,
-    arg_max_null(text, (exchange, is_prompt, position)) filter (is_users and is_output) as echoed_prompt,
+    standing_prompt(
+        arg_max(text, position) filter (is_prompt and not is_output),
+        max(position) filter (is_prompt and not is_output),
+        max(position) filter (is_users and not is_output),
+        list(position) filter (role = 'assistant')
+    ) as prompt,
+    standing_prompt(
+        arg_max(text, position) filter (is_prompt and is_output),
+        max(position) filter (is_prompt and is_output),
+        max(position) filter (is_users and is_output),
+        list(position) filter (role = 'assistant')
+    ) as echoed_prompt,
     if(
         min(position) filter (role = 'assistant') < max(position) filter (is_users and not is_output),
         arg_min(text, position) filter (is_prompt), null

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
+from tracegrade.credentials import mask_credentials
 from tracegrade.errors import NoVerdictError, UsageError
 from tracegrade.evaluators.calibration.agreement import Calibration, calibrate_evaluator
 from tracegrade.evaluators.calibration.labels_file import Label, read_labels
 from tracegrade.evaluators.calibration.scales import Scale, scale_of
 from tracegrade.evaluators.calibration.sheet import COLUMNS, rows_to_label
 from tracegrade.evaluators.registry import resolve_id
-from tracegrade.report.text import mask_credentials, spreadsheet_safe
+from tracegrade.report.text import spreadsheet_safe
 from tracegrade.settings import Options, Settings, load_settings
 from tracegrade.store import Database, Store, read_sql
 

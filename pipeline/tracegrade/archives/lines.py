@@ -1,7 +1,9 @@
 """Text as lines: export tasks, `aws logs tail`, JSON lines, and JSON objects end to end."""
 
+import io
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -136,11 +138,13 @@ class LineReader:
             view[at : (at := at + len(part))] = part
         data = np.frombuffer(buffer, np.uint8)
         files, starts, has_seams = (np.array(column) for column in zip(*self._files, strict=True))
+        ends = _line_ends(self._parts, data)
         self._parts, self._files, self._size, self._lines_held = [], [], 0, 0
 
-        ends, seams = _line_ends(data, find_seams=bool(has_seams.any()))
-        seams = seams[has_seams[np.searchsorted(starts, seams, "right") - 1]]
-        offsets = np.concatenate([[0], np.union1d(ends, seams) if len(seams) else ends])
+        if has_seams.any():
+            seams = _seams(data)
+            ends = np.union1d(ends, seams[has_seams[np.searchsorted(starts, seams, "right") - 1]])
+        offsets = np.concatenate([[0], ends])
         if offsets[-1] < len(data):
             offsets = np.append(offsets, len(data))
         first_lines = np.searchsorted(offsets, starts)
@@ -183,17 +187,21 @@ def _messages(lines: pl.Series, buffer: pa.Buffer, offsets: NDArray[np.int64]) -
     return messages.scatter(lines.is_null().arg_true(), None) if lines.has_nulls() else messages
 
 
-def _line_ends(data: NDArray[np.uint8], *, find_seams: bool) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The offsets just after each line break, and those between two objects that abut."""
-    ends, seams = [], [np.empty(0, np.int64)]
+def _line_ends(parts: list[bytes | memoryview], data: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """The offsets just after each line break. `BytesIO` finds them three times as fast as NumPy."""
+    ends = np.fromiter(map(len, chain.from_iterable(map(io.BytesIO, parts))), np.int64).cumsum()
+    return ends[data[ends - 1] == ord("\n")]
+
+
+def _seams(data: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """The offsets between two objects that abut."""
+    seams = []
     for start in range(0, len(data), _SCAN_BYTES):
         block = data[start : start + _SCAN_BYTES + 1]
-        ends.append(np.flatnonzero(block[:_SCAN_BYTES] == ord("\n")) + (start + 1))
-        if find_seams:
-            seams.append(np.flatnonzero((block[:-1] == ord("}")) & (block[1:] == ord("{"))) + (start + 1))
+        seams.append(np.flatnonzero((block[:-1] == ord("}")) & (block[1:] == ord("{"))) + (start + 1))
     found = np.concatenate(seams)
     found = found[found + 2 < len(data)]
-    return np.concatenate(ends), found[(data[found + 1] == ord('"')) & _STARTS_A_KEY[data[found + 2]]]
+    return found[(data[found + 1] == ord('"')) & _STARTS_A_KEY[data[found + 2]]]
 
 
 def _maybe_deep(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> list[int]:
@@ -202,4 +210,4 @@ def _maybe_deep(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> list[int
     run = (sampled == ord("{")) | (sampled == ord("}"))
     for step in (1, 2, 3):
         run = run[:-step] & run[step:]
-    return list(np.unique(np.searchsorted(offsets, np.flatnonzero(run) * _SAMPLE_STRIDE, "right") - 1).tolist())
+    return sorted(set((np.searchsorted(offsets, np.flatnonzero(run) * _SAMPLE_STRIDE, "right") - 1).tolist()))

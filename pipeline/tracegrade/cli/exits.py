@@ -44,7 +44,8 @@ def exit_codes() -> Iterator[None]:
             raise  # Typer's own usage error, which it prints with the usage line.
         if interrupted or isinstance(error, KeyboardInterrupt):
             raise typer.Exit(128 + signal.SIGINT) from None
-        from tracegrade.report.text import mask_credentials, terminal_safe
+        from tracegrade.credentials import mask_credentials
+        from tracegrade.report.text import terminal_safe
 
         if os.environ.get(TRACEBACK_VARIABLE):
             traceback.print_exc()

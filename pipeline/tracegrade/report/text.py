@@ -4,7 +4,6 @@ import math
 import re
 
 from tracegrade.credentials import MASK as MASK
-from tracegrade.credentials import mask_credentials as mask_credentials
 
 UNKNOWN = "unknown"
 

@@ -57,7 +57,8 @@ def calibrate(
 
 def _print(result: "Calibration") -> None:
     from tracegrade.cli.console import print_table, say
-    from tracegrade.report.text import format_score, mask_credentials, plural, shorten
+    from tracegrade.credentials import mask_credentials
+    from tracegrade.report.text import format_score, plural, shorten
 
     say(f"{result.evaluator}, against {plural(result.labelled, 'label')}\n", "bold")
     counts = [(grade, *map(str, row)) for grade, row in zip(result.grades, result.confusion, strict=True)]
