@@ -190,7 +190,7 @@ def _messages(lines: pl.Series, buffer: pa.Buffer, offsets: NDArray[np.int64]) -
 def _line_ends(parts: list[bytes | memoryview], data: NDArray[np.uint8]) -> NDArray[np.int64]:
     """The offsets just after each line break. `BytesIO` finds them three times as fast as NumPy."""
     ends = np.fromiter(map(len, chain.from_iterable(map(io.BytesIO, parts))), np.int64).cumsum()
-    return ends[data[ends - 1] == ord("\n")]
+    return np.extract(data[ends - 1] == ord("\n"), ends)
 
 
 def _seams(data: NDArray[np.uint8]) -> NDArray[np.int64]:
@@ -201,7 +201,7 @@ def _seams(data: NDArray[np.uint8]) -> NDArray[np.int64]:
         seams.append(np.flatnonzero((block[:-1] == ord("}")) & (block[1:] == ord("{"))) + (start + 1))
     found = np.concatenate(seams)
     found = found[found + 2 < len(data)]
-    return found[(data[found + 1] == ord('"')) & _STARTS_A_KEY[data[found + 2]]]
+    return np.extract((data[found + 1] == ord('"')) & _STARTS_A_KEY[data[found + 2]], found)
 
 
 def _maybe_deep(data: NDArray[np.uint8], offsets: NDArray[np.int64]) -> list[int]:

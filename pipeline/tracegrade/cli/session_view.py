@@ -6,12 +6,12 @@ from typing import Any
 
 from tracegrade.api.show import StoredSession
 from tracegrade.cli.console import note, say
+from tracegrade.credentials import mask_credentials
 from tracegrade.report.text import (
     format_cost,
     format_count,
     format_duration,
     format_value,
-    mask_credentials,
     plural,
     shorten,
 )
