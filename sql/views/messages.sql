@@ -1,4 +1,5 @@
-with model_records as (
+-- Materialised steps would stop a filter, such as one on the session, from reaching the raw records.
+with model_records as not materialized (
     select
         session_id,
         trace_id,
@@ -16,11 +17,10 @@ with model_records as (
     where call_span_id is not null and kind <> 'result'
 ),
 
-by_record as (
+by_record as not materialized (
     select * from record_contents('model_records')
 ),
 
--- DuckDB pushes a filter, such as one on the session, through only one materialised step.
 by_span as not materialized (
     select * from span_contents('by_record')
 ),
