@@ -1,5 +1,6 @@
 import pytest
 
+from tracegrade.credentials import mask_credentials
 from tracegrade.report import text
 
 SECRET = "Zq7MarkerSecret9Xw2Lp4Rt6Yv8Bn0Km"
@@ -26,8 +27,8 @@ SECRET = "Zq7MarkerSecret9Xw2Lp4Rt6Yv8Bn0Km"
     ],
 )
 def test_credentials_are_masked_and_their_surroundings_kept(given, masked):
-    assert text.mask_credentials(given) == masked
-    assert text.mask_credentials(masked) == masked
+    assert mask_credentials(given) == masked
+    assert mask_credentials(masked) == masked
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_credentials_are_masked_and_their_surroundings_kept(given, masked):
     ],
 )
 def test_ordinary_text_is_not_masked(ordinary):
-    assert text.mask_credentials(ordinary) == ordinary
+    assert mask_credentials(ordinary) == ordinary
 
 
 def test_control_characters_are_spelt_out():
