@@ -10,7 +10,7 @@ from support.recordings import ROWS
 from support.tables import contents_of
 from support.telemetry import START, Session, Tool, Turn, records, write_archive, write_records
 from tracegrade.reconstruct import dealing, slicing, staging
-from tracegrade.store.resources import usable_cores
+from tracegrade.store import resources
 
 
 @pytest.fixture(autouse=True)
@@ -86,11 +86,16 @@ def test_work_cached_under_other_rules_is_not_used(load_run, tmp_path, monkeypat
     assert first.batches != second.batches
 
 
+def test_a_machine_of_many_cores_uses_as_many_as_the_memory_allows(monkeypatch):
+    monkeypatch.setattr(resources, "usable_cores", lambda: 64)
+    assert [resources.usable_workers(mib * 2**20) for mib in (100, 1536, 65536)] == [1, 6, 64]
+
+
 @pytest.mark.slow
 def test_slices_that_do_not_fit_in_memory_together_are_built_apart(load_run, tmp_path, monkeypatch):
     monkeypatch.setattr(slicing, "SLICE_BYTES", 64 * 2**20)
     monkeypatch.setattr(slicing, "RECORD_BYTES_PER_BYTE_OF_MEMORY", 1000)
     rng = random.Random(1)
     sessions = [Session([Turn(tools=[Tool("fetch", {}, rng.randbytes(500_000).hex())])]) for _ in range(120)]
-    run = load_run(write_archive(tmp_path / "archive", sessions), memory=usable_cores() * 300 * 2**20)
+    run = load_run(write_archive(tmp_path / "archive", sessions), memory=resources.usable_cores() * 300 * 2**20)
     assert run.connect().value("select sum(length(result)) from tool_calls") == 120 * 10**6

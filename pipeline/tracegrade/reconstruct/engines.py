@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Protocol, TypeVar
 
 from tracegrade.errors import TracegradeError, UsageError, import_extra
-from tracegrade.store.resources import usable_cores
 
 Task = TypeVar("Task")
 
@@ -23,13 +22,10 @@ class Engine(Protocol):
 
 
 class LocalEngine:
-    """One thread a core. The steps spend their time in DuckDB and Polars, outside the interpreter's lock."""
+    """Threads. The steps spend their time in DuckDB and Polars, outside the interpreter's lock."""
 
-    @property
-    def workers(self) -> int:
-        return usable_cores()
-
-    workers_per_process = workers
+    def __init__(self, workers: int) -> None:
+        self.workers = self.workers_per_process = workers
 
     def each(self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
         pool = ThreadPoolExecutor(self.workers)
@@ -80,6 +76,3 @@ class RayEngine:
         finally:
             for unfinished in pending:
                 self._ray.cancel(unfinished, force=True)
-
-
-ENGINES: dict[str, Callable[[], Engine]] = {"local": LocalEngine, "ray": RayEngine}

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from tracegrade.archives import InputFile, list_files
 from tracegrade.errors import UsageError
 from tracegrade.progress import Progress
-from tracegrade.reconstruct.engines import ENGINES
+from tracegrade.reconstruct.engines import Engine, LocalEngine, RayEngine
 from tracegrade.reconstruct.findings import record_findings
 from tracegrade.reconstruct.prices import own_rates
 from tracegrade.reconstruct.slicing import build
@@ -19,7 +19,7 @@ from tracegrade.settings import Settings
 from tracegrade.store import Draft, Run, read_sql
 from tracegrade.store.database import scan
 from tracegrade.store.manifest import FORMAT_VERSION
-from tracegrade.store.resources import usable_cores, usable_memory
+from tracegrade.store.resources import usable_memory, usable_workers
 
 REASONS_KEPT = 20
 
@@ -36,9 +36,10 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
         earliest=period.read_from,
         latest=period.read_until,
     )
-    engine = ENGINES[settings.load.engine]()
-    memory = usable_memory(settings.load.memory) // usable_cores()
-    with Workplace(draft.store.root, draft.scratch, memory, engine.workers_per_process) as workplace:
+    memory = usable_memory(settings.load.memory)
+    workers = usable_workers(memory)
+    engine: Engine = RayEngine() if settings.load.engine == "ray" else LocalEngine(workers)
+    with Workplace(draft.store.root, draft.scratch, memory // workers, engine.workers_per_process) as workplace:
         staged = stage(files, workplace, engine, progress)
         manifest.slices = build(draft.db, staged, period, settings.load.scopes, workplace, engine, progress)
     manifest.sources = list(sources)

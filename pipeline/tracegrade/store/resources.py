@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 
 DEFAULT_MEMORY = 1536 * 2**20
+_LEAST_MEMORY_PER_WORKER = 256 * 2**20
 
 
 def open_duckdb(spill_folder: Path, memory: int | None = None, threads: int | None = None) -> duckdb.DuckDBPyConnection:
@@ -38,6 +39,11 @@ def _duckdb_defaults() -> tuple[int, int]:
 
 def usable_cores() -> int:
     return _duckdb_defaults()[0]
+
+
+def usable_workers(memory: int) -> int:
+    """One a core, as far as the memory goes: more would only make every step smaller and the whole slower."""
+    return max(1, min(usable_cores(), memory // _LEAST_MEMORY_PER_WORKER))
 
 
 def usable_memory(setting: int | None) -> int:
