@@ -1,5 +1,6 @@
 """The `tracegrade` command."""
 
+import atexit
 import gc
 import io
 import os
@@ -38,6 +39,7 @@ def _root(
 
 def main() -> None:
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
+    atexit.register(gc.freeze)  # A last collection would only delay the exit.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and no matrix here is large.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
