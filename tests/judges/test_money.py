@@ -121,8 +121,7 @@ def test_a_cap_on_cost_holds_with_calls_in_flight(many, server):
     assert capped.usage["Builtin.Helpfulness"]["cost_usd"] == pytest.approx(spent)
     sessions = scored_sessions(capped)
     assert len(capped.of(status="scored")) == 2 * len(sessions) and len(capped.scores) == 60
-    # The cap pays for fewer calls than start at once, so the first session can lose the race and leave none whole.
-    assert not sessions or sessions == scored_sessions(many.judge(sample=len(sessions)))
+    assert sessions == scored_sessions(many.judge(sample=len(sessions)))
 
 
 def test_small_calls_do_not_take_the_budget_from_a_large_one_that_waits():

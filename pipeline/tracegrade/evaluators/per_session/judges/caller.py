@@ -39,7 +39,7 @@ class Caller:
         self._changed = threading.Condition()
         # The first call goes alone, so that wrong credentials or a wrong model cost one request.
         self._limit, self._is_first = 1.0, True
-        self._in_flight = self._slowdowns = self._failures = 0
+        self._arrived = self._let_in = self._in_flight = self._slowdowns = self._failures = 0
         self._has_answered = False
 
     def call(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
@@ -60,8 +60,12 @@ class Caller:
 
     def _try(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
         with self._changed:
-            self._changed.wait_for(lambda: self._in_flight < int(self._limit))
+            # In order of arrival. If later calls could overtake, they might spend a cap before the first session ends.
+            ticket, self._arrived = self._arrived, self._arrived + 1
+            self._changed.wait_for(lambda: ticket == self._let_in and self._in_flight < int(self._limit))
+            self._let_in += 1
             self._in_flight += 1
+            self._changed.notify_all()
             slowdowns = self._slowdowns
         try:
             result = self._send(account, limit, send)
@@ -76,7 +80,7 @@ class Caller:
         finally:
             with self._changed:
                 self._in_flight -= 1
-                self._changed.notify(max(int(self._limit) - self._in_flight, 0))
+                self._changed.notify_all()
 
     def _send(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
         self._stop.check()
