@@ -16,7 +16,7 @@ from tracegrade.aws import pull, watch, watching
 from tracegrade.aws.session_choice import SessionChoice
 from tracegrade.errors import TracegradeError, UsageError
 from tracegrade.progress import SILENT
-from tracegrade.store import Store
+from tracegrade.store import Run, Store
 
 NOW = datetime.now(UTC).replace(microsecond=0)
 
@@ -106,8 +106,9 @@ def test_a_folder_is_followed_and_only_the_watchs_own_old_runs_are_pruned(cli, m
     assert (result.exit_code, result.stdout.count("\n")) == (0, 1), result.output
     assert ": 1 session in the run watch-" in result.stdout
 
-    made = watching._made
-    monkeypatch.setattr(watching, "_made", lambda run: made(run) - timedelta(days=3 * (run.name in result.stdout)))
+    made = Run.created_at.fget
+    aged = property(lambda run: made(run) - timedelta(days=3 * (run.name in result.stdout)))
+    monkeypatch.setattr(Run, "created_at", aged)
     (later,) = watch("in", until=ago(3))
     assert (later.since, later.session_count) == (ago(8), 1)
     assert [run.name for run in Store(Path(".tracegrade")).runs()] == ["watch-mine", later.run.name]

@@ -50,7 +50,7 @@ def prune(
 
     def doomed() -> list[Run]:
         named = {run.name for run in store.chosen(names)} if names else set()
-        return [run for run in store.runs() if run.name in named or (before and _made(run) < before)]
+        return [run for run in store.runs() if run.name in named or (before and run.created_at < before)]
 
     if dry_run or not store.exists:
         return Pruned([run.name for run in doomed()], 0)
@@ -72,10 +72,6 @@ def _moment(typed: str | datetime | None) -> datetime | None:
         return parse_moment(typed)
     except ValueError as error:
         raise UsageError(f"--older-than: {error}") from error
-
-
-def _made(run: Run) -> datetime:
-    return datetime.fromisoformat(run.manifest.created_at)
 
 
 def _report_folders(stored: Sequence[Run], gone: Sequence[str]) -> set[Path]:

@@ -193,14 +193,10 @@ class _Watcher:
         drop_before(self.folder / "pulled", watermark - self.lookback)
         oldest = datetime.now(UTC) - timedelta(days=self.settings.aws.watch.keep_days)
         done_with = [
-            each for each in self._own_runs() if _made(each) < oldest and _end(each) <= watermark - self.lookback
+            each for each in self._own_runs() if each.created_at < oldest and _end(each) <= watermark - self.lookback
         ]
         prune(*(each.name for each in done_with), config=self.settings)
 
 
 def _end(stored: Run) -> datetime:
     return datetime.fromisoformat(stored.manifest.settings["load"]["until"])
-
-
-def _made(stored: Run) -> datetime:
-    return datetime.fromisoformat(stored.manifest.created_at)

@@ -24,7 +24,6 @@ REFERENCES_FILE = "references.json"
 class ScoringPlan:
     settings: Settings
     evaluators: list[Evaluator]
-    reference_files: list[Path]
     scenarios: list[Scenario]
     references_run: Run | None = None
     """The stored run whose references carry over, when it is scored again without new ones."""
@@ -42,7 +41,7 @@ def plan_scoring(
         if isinstance(evaluator, SqlEvaluator) and evaluator.kind == "custom":
             check_query(evaluator)
     per_session.check_ready(evaluators, settings)
-    return ScoringPlan(settings, evaluators, files, scenarios, references_run)
+    return ScoringPlan(settings, evaluators, scenarios, references_run)
 
 
 def _reference_files(settings: Settings, sources: Sequence[str], progress: Progress) -> list[Path]:

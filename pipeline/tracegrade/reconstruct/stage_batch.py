@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tracegrade.archives import FileAccount
+from tracegrade.archives.ledger import ENTRY
 from tracegrade.archives.model import PLACES_KEPT
 from tracegrade.archives.unwrap import unwrap
 from tracegrade.reconstruct.staging import PARTS_PER_FIELDS_FILE, Batch
@@ -23,7 +24,7 @@ from tracegrade.store.database import ArrowRows, scan
 # DuckDB parses all the records of a vector before it reads any, so smaller ones stay in the processor's cache.
 ROWS_PARSED_TOGETHER = 512
 Part = tuple[Path, pa.Table]
-_NO_RECORDS = pl.DataFrame(schema={"file": pl.Int32, "position": pl.Int64, "record": pl.String})
+_NO_RECORDS = pl.DataFrame(schema=ENTRY)
 
 
 def stage_batch(batch: Batch) -> None:

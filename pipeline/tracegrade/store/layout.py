@@ -42,6 +42,10 @@ class Run:
     def name(self) -> str:
         return self.manifest.name
 
+    @property
+    def created_at(self) -> datetime:
+        return datetime.fromisoformat(self.manifest.created_at)
+
     def connect(self) -> Database:
         return self.store.connect([self])
 
