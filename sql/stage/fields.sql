@@ -6,8 +6,8 @@ with parsed as (
         position,
         part,
         record_id,
+        bytes,
         digest,
-        record,
         guarded(from_json(record, '{
             "traceId": "varchar", "spanId": "varchar", "parentSpanId": "varchar", "name": "varchar",
             "startTimeUnixNano": "bigint", "endTimeUnixNano": "bigint", "durationNano": "bigint",
@@ -73,7 +73,7 @@ select
     position,
     part,
     record_id,
-    strlen(record) as bytes,
+    bytes,
     digest,
     case
         when r is null then 'broken'

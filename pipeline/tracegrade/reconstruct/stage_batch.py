@@ -3,14 +3,17 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import chain, count, islice
+from itertools import groupby, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
+import numpy as np
 import orjson
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from tracegrade.archives import FileAccount
 from tracegrade.archives.ledger import ENTRY
@@ -22,20 +25,28 @@ from tracegrade.store import Database, literal, read_sql
 from tracegrade.store.database import ArrowRows, scan
 
 # DuckDB parses all the records of a vector before it reads any, so smaller ones stay in the processor's cache.
-ROWS_PARSED_TOGETHER = 512
-Part = tuple[Path, pa.Table]
-_NO_RECORDS = pl.DataFrame(schema=ENTRY)
+BYTES_PARSED_TOGETHER = 3 * 2**19
+ROW_GROUP_BYTES = 3 * 2**20  # Rebuilding pays for each one, and reads less than half of it.
+_STORED_COLUMNS = ["record_id", "record"]
+_FIELDS_OPTIONS = (
+    "compression lz4_raw, preserve_order false, row_group_size 16384, dictionary_size_limit 256, "
+    "write_bloom_filter false"
+)
+
+
+class Part(NamedTuple):
+    number: int
+    path: Path
+    rows: pa.Table
 
 
 def stage_batch(batch: Batch) -> None:
     accounts = [FileAccount() for _ in batch.files]
     with batch.workplace.opened(batch.threads) as (work, db):
         (folder := work / "batch").mkdir()
-        parts = _stored_parts(unwrap(batch.files, accounts), batch.first_id, folder)
-        for number in count():
-            if (first := next(parts, None)) is None:
-                break
-            _write_fields(db, first, islice(parts, PARTS_PER_FIELDS_FILE - 1), folder / f"fields-{number}.parquet")
+        parts = _parts(unwrap(batch.files, accounts), batch.first_id, folder)
+        for number, some in groupby(parts, key=lambda part: part.number // PARTS_PER_FIELDS_FILE):
+            _write_fields(db, some, folder / f"fields-{number}.parquet")
         db.execute(f"create temp view fields as {scan(sorted(folder.glob('fields-*.parquet')))}")
         db.set_variables(batch=batch.name)
         db.execute(f"copy ({read_sql('stage/trace_index')}) to {literal(folder / 'traces.parquet')}")
@@ -43,65 +54,101 @@ def stage_batch(batch: Batch) -> None:
         hand_in(folder, batch.workplace.store / "staged" / batch.name)
 
 
-def _stored_parts(frames: Iterator[pl.DataFrame], first_id: int, folder: Path) -> Iterator[Part]:
-    """Number each frame's records and write them down on their way. There is always at least one part."""
+def _parts(frames: Iterator[pl.DataFrame], first_id: int, folder: Path) -> Iterator[Part]:
+    """A part for each frame. There is always at least one."""
     next_id = first_id
-    for part, frame in enumerate(chain([next(frames, _NO_RECORDS)], frames)):
-        numbered = pl.DataFrame(
-            {
-                "file_id": frame["file"].cast(pl.Int64) + first_id,
-                "position": frame["position"],
-                "record_id": pl.int_range(next_id, next_id + len(frame), dtype=pl.Int64, eager=True),
-                "record": frame["record"],
-                "digest": frame["record"].hash(),
-                "part": pl.repeat(part, len(frame), dtype=pl.Int32, eager=True),
-            }
-        )
+    for number, frame in enumerate(frames):
+        yield Part(number, folder / f"records-{number}.parquet", _numbered(frame, number, first_id, next_id))
         next_id += len(frame)
-        table = numbered.to_arrow(compat_level=pl.CompatLevel.newest())
-        pq.write_table(
-            table,
-            path := folder / f"records-{part}.parquet",
-            compression="zstd",
-            compression_level=1,
-            use_dictionary=False,
-            write_statistics=["record_id"],
-            store_schema=False,
-            row_group_size=ROWS_PARSED_TOGETHER,
-        )
-        yield path, table
+    if next_id == first_id:
+        yield Part(0, folder / "records-0.parquet", _no_rows())
 
 
-def _write_fields(db: Database, first: Part, rest: Iterator[Part], path: Path) -> None:
+def _no_rows() -> pa.Table:
+    return _numbered(pl.DataFrame(schema=ENTRY), 0, 0, 0)
+
+
+def _numbered(frame: pl.DataFrame, part: int, first_file_id: int, first_record_id: int) -> pa.Table:
+    records = frame["record"]
+    rows = pl.DataFrame(
+        {
+            "record": records,
+            "bytes": records.str.len_bytes().cast(pl.Int64),
+            "digest": records.hash(),
+            "file_id": frame["file"].cast(pl.Int64) + first_file_id,
+            "position": frame["position"],
+            "part": np.full(len(frame), part, np.int32),
+        }
+    )[_alike_together(records)]
+    record_ids = pl.Series("record_id", np.arange(len(frame)) + first_record_id)
+    return rows.hstack([record_ids]).to_arrow(compat_level=pl.CompatLevel.newest())
+
+
+def _alike_together(records: pl.Series) -> NDArray[np.intp]:
+    """An order by length of header, which records of one kind share.
+
+    Side by side they compress to half the size, parse faster, and fill whole row groups that rebuilding can skip.
+    """
+    headers = records.str.find("UnixNano", literal=True).fill_null(0)
+    return np.lexsort([records.str.len_bytes().to_numpy(), headers.to_numpy()])
+
+
+def _stored(part: Part) -> Iterator[pa.Table]:
+    """Write the records down on their way, so that each is still in the processor's cache when it is parsed."""
+    with pq.ParquetWriter(
+        part.path,
+        part.rows.select(_STORED_COLUMNS).schema,
+        compression={"record": "zstd"},
+        compression_level={"record": 1},
+        column_encoding={"record_id": "DELTA_BINARY_PACKED"},
+        use_dictionary=False,
+        write_statistics=["record_id"],
+        store_schema=False,
+    ) as writer:
+        for rows in _pieces(part.rows, ROW_GROUP_BYTES):
+            writer.write_table(rows.select(_STORED_COLUMNS))
+            yield rows
+
+
+def _read_back(part: Part) -> pa.Table:
+    with pq.ParquetFile(part.path) as file:
+        records = file.read(["record"])["record"].cast(pa.string_view())
+    return part.rows.add_column(0, "record", records)
+
+
+def _pieces(rows: pa.Table, size: int) -> Iterator[pa.Table]:
+    bytes_before = rows["bytes"].to_numpy().cumsum()
+    starts = np.flatnonzero(np.diff(bytes_before // size, prepend=-1)).tolist()
+    for start, end in pairwise([*starts, len(rows)]):
+        yield rows.slice(start, end - start)
+
+
+def _write_fields(db: Database, parts: Iterator[Part], path: Path) -> None:
     """Several parts stream through one statement, since planning it costs as much as parsing ten megabytes."""
-    stored: list[Path] = []
+    passed: list[Part] = []  # Without their records, which are on disk.
     failures: list[Exception] = []
 
-    def rows() -> Iterator[pa.RecordBatch]:
+    def fresh() -> Iterator[pa.Table]:
         try:
-            for part_path, part in chain([first], rest):
-                stored.append(part_path)
-                yield from part.to_batches(ROWS_PARSED_TOGETHER)
+            for part in parts:
+                passed.append(part._replace(rows=part.rows.drop_columns("record")))
+                yield from _stored(part)
         except Exception as error:  # Through Arrow it would arrive as mere text.
             failures.append(error)
 
-    def write(guard: str) -> None:
+    def write(tables: Iterator[pa.Table], guard: str) -> None:
+        pieces = (piece for table in tables for piece in _pieces(table, BYTES_PARSED_TOGETHER))
+        batches = (rows for piece in pieces for rows in piece.to_batches())
+        db.connection.register("chunk", ArrowRows(pa.RecordBatchReader.from_batches(_no_rows().schema, batches)))
         db.execute(f"create or replace temp macro guarded(value) as {guard}(value)")
-        options = "compression lz4_raw, preserve_order false, row_group_size 16384, write_bloom_filter false"
-        db.execute(f"copy ({read_sql('stage/fields')}) to {literal(path)} ({options})")
+        db.execute(f"copy ({read_sql('stage/fields')}) to {literal(path)} ({_FIELDS_OPTIONS})")
 
-    batches = rows()
-    db.connection.register(
-        "chunk", ArrowRows(pa.RecordBatchReader.from_batches(first[1].schema, (row for row in batches)))
-    )
     try:
-        write(guard="")
+        write(tables := fresh(), guard="")
     except duckdb.InvalidInputException:  # Broken JSON is rare, and `try` would slow every batch by a tenth.
-        deque(batches, maxlen=0)
-        db.connection.unregister("chunk")
-        db.execute(f"create temp view chunk as {scan(stored)}")
-        write(guard="try")
-        db.execute("drop view chunk")
+        deque(tables, maxlen=0)
+        if not failures:
+            write(map(_read_back, passed), guard="try")
     if failures:
         raise failures[0]
 
