@@ -43,10 +43,11 @@ with parsed as (
     from query_table(records)
 ),
 
+-- Inside a `case`, a column is far cheaper to reach than a field of a wide struct.
 located as (
     select
         * exclude (r, record),
-        r.attributes as a,
+        unnest(r.attributes),
         r.events,
         -- In an event record a moved attribute is text, and a moved span event is an object.
         r.body.input.messages as moved_input,
@@ -163,7 +164,7 @@ sided as (
             end,
             moved_document(moved_output, role)
         ) end as output_text
-    from trimmed
+    from trimmed as a
 )
 
 select
@@ -239,4 +240,4 @@ select
     coalesce(a."gen_ai.tool.description", a."tool.description") as tool_description,
     coalesce(a."gen_ai.tool.json_schema", a."tool.parameters") as tool_parameters,
     list_any_value(list_transform(events, lambda event: event.attributes."exception.message")) as exception
-from sided;
+from sided as a;

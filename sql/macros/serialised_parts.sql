@@ -273,12 +273,4 @@ each_part as (
     from gathered
 )
 
-select
-    * exclude (part, decoded),
-    unnest(decoded)
-from (
-    select
-        * exclude (p),
-        decode_part(part, p) as decoded
-    from (select *, part_fields(part) as p from each_part)
-);
+select * from decoded_parts('each_part');

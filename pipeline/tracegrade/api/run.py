@@ -13,6 +13,7 @@ from tracegrade import report as reports
 from tracegrade.api.result import RunResult
 from tracegrade.errors import NoVerdictError, UsageError
 from tracegrade.evaluators import attach_references, check_minimums, per_session, plan_scoring, score_run
+from tracegrade.meanwhile import meanwhile
 from tracegrade.progress import SILENT, Progress
 from tracegrade.settings import Options, Settings, load_settings
 from tracegrade.store import Draft, Run, Store
@@ -66,7 +67,8 @@ def run(
         minimums = check_minimums(draft.db, settings)
         comparison = compare.compare_draft(draft, baseline, settings) if baseline else None
         session_count = draft.db.value("select count(*) from sessions")
-        made = draft.commit()
+        with meanwhile(lambda: report and reports.write_baseline):  # Naming it imports it.
+            made = draft.commit()
 
     if not session_count:
         no_verdict.append("no sessions were found")

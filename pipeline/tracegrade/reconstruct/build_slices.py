@@ -10,7 +10,8 @@ from pathlib import Path
 import duckdb
 import orjson
 
-from tracegrade.reconstruct.prices import bundled_rates
+from tracegrade.meanwhile import meanwhile
+from tracegrade.reconstruct.prices import bundled_rates, price_list
 from tracegrade.reconstruct.slicing import SliceGroup
 from tracegrade.reconstruct.workspace import hand_in
 from tracegrade.store import Database, literal, read_sql
@@ -36,8 +37,9 @@ def _build(group: SliceGroup) -> None:
         _attach_inputs(db, group)
         for rules in RULES:
             db.execute(read_sql(f"rules/{rules}"))
-        _run(db, "entries", "classes", "stand_ins", "links", "tree", "nodes", "steps", "contents")
-        _run(db, "declarations", "said", "tool_spans", "calls")
+        with meanwhile(price_list):
+            _run(db, "entries", "classes", "stand_ins", "links", "tree", "nodes", "steps", "contents")
+            _run(db, "declarations", "said", "tool_spans", "calls")
         _decode_python_literals(db)
         _list_prices(db)
         _run(db, "tool_calls", "agents", "model_calls", "turns", "evaluation_results", "records", "traces")

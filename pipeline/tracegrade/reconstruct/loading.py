@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from tracegrade.archives import InputFile, list_files
 from tracegrade.errors import UsageError
+from tracegrade.meanwhile import meanwhile
 from tracegrade.progress import Progress
 from tracegrade.reconstruct.engines import Engine, LocalEngine, RayEngine
 from tracegrade.reconstruct.findings import record_findings
@@ -39,14 +40,19 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
     memory = usable_memory(settings.load.memory)
     workers = usable_workers(memory)
     engine: Engine = RayEngine() if settings.load.engine == "ray" else LocalEngine(workers)
-    with Workplace(draft.store.root, draft.scratch, memory // workers, engine.workers_per_process) as workplace:
+    workplace = Workplace(draft.store.root, draft.scratch, memory // workers, engine.workers_per_process)
+    try:
         staged = stage(files, workplace, engine, progress)
         manifest.slices = build(draft.db, staged, period, settings.load.scopes, workplace, engine, progress)
+    except BaseException:
+        workplace.close()
+        raise
     manifest.sources = list(sources)
     manifest.batches = sorted({file.batch for file in staged})
     manifest.versions |= {"rules": rules_version(), "genai_prices": version("genai-prices")}
-    _account_for(draft, files, staged)
-    _roll_up(draft, period, settings)
+    with meanwhile(workplace.close):
+        _account_for(draft, files, staged)
+        _roll_up(draft, period, settings)
 
 
 def reuse(draft: Draft, run: Run, settings: Settings) -> None:

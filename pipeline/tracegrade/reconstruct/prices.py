@@ -11,6 +11,7 @@ from tracegrade.settings import Settings
 from tracegrade.settings.load import Price
 
 if TYPE_CHECKING:
+    from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo
 
 _BEDROCK_ID = re.compile(
@@ -64,11 +65,16 @@ def _above(rate: Any, size: int) -> float:
     return float(reached[-1] if reached else getattr(rate, "base", rate))
 
 
+def price_list() -> "DataSnapshot":
+    """The first call takes a tenth of a second."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    return get_snapshot()
+
+
 @cache
 def _find_model(model: str, provider: str | None) -> "ModelInfo | None":
     """Spans often name a framework or a client library as the provider, so the model's name alone is tried next."""
-    from genai_prices.data_snapshot import get_snapshot
-
     prefix, _, bare = model.partition("/")
     family = re.split(r"[._ ]", (provider or "").lower())[0]
     if {family, prefix} & _SELF_HOSTED:
@@ -80,5 +86,5 @@ def _find_model(model: str, provider: str | None) -> "ModelInfo | None":
     for name, provider_id in tries:
         with suppress(LookupError):
             if name:
-                return get_snapshot().find_provider_model(name, None, provider_id or None, None)[1]
+                return price_list().find_provider_model(name, None, provider_id or None, None)[1]
     return None

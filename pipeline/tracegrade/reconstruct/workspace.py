@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Self
 
 import duckdb
 
@@ -46,10 +45,8 @@ class Workplace:
             cursor.execute(f"use memory; detach {catalog}")
         shutil.rmtree(folder)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
+        """Give back the steps' memory."""
         _duckdb.cache_clear()
 
 

@@ -1,5 +1,6 @@
 """How much of the machine tracegrade may use."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -21,8 +22,7 @@ def open_duckdb(spill_folder: Path, memory: int | None = None, threads: int | No
     }
     if memory:
         config["memory_limit"] = f"{memory}B"
-    if threads:
-        config["threads"] = threads
+    config["threads"] = threads or usable_cores()
     connection = duckdb.connect(config=config)
     connection.execute("set enable_progress_bar = false")
     return connection
@@ -38,7 +38,9 @@ def _duckdb_defaults() -> tuple[int, int]:
 
 
 def usable_cores() -> int:
-    return _duckdb_defaults()[0]
+    """Within a quota of time, which DuckDB heeds, and a set of allowed cores, which it does not."""
+    cores = _duckdb_defaults()[0]
+    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
 
 
 def usable_workers(memory: int) -> int:

@@ -1,0 +1,14 @@
+"""Small queries leave a core idle, which can do what will be needed next."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Do the work on another thread while the block runs. It is done when the block ends."""
+    with ThreadPoolExecutor(1) as beside:
+        done = beside.submit(work)
+        yield
+    done.result()
