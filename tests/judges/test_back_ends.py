@@ -1,4 +1,5 @@
 import itertools
+import re
 import socket
 
 import pytest
@@ -111,6 +112,53 @@ def test_a_judge_that_breaks_stops_the_run_and_keeps_its_verdicts(many, server):
         many.judge(concurrency=1, attempts=1)
     server.answer = lambda request: None
     assert len(server.requests) == 25 and many.judge().usage["Builtin.Helpfulness"]["cached"] == 5
+
+
+@pytest.mark.parametrize(
+    ("model", "fault", "reason"),
+    [
+        (OPENAI, Fault(text="Hello!"), "unreadable: 'Hello!'"),
+        (BEDROCK, Fault(text='{"label": "Great"}'), "no label of the scale"),
+        (OPENAI, Fault(stop="length"), "max_output_tokens"),
+        (OPENAI, Fault(refusal="I cannot"), "refused"),
+    ],
+)
+def test_a_judge_that_never_gives_a_verdict_stops_the_run(many, server, model, fault, reason):
+    server.answer = lambda request: fault
+    with pytest.raises(
+        TracegradeError, match=f"(?s)Helpfulness got no verdict from {model} in 20 calls.*{reason}"
+    ) as raised:
+        many.judge(model, concurrency=1)
+    assert (raised.value.exit_code, len(server.requests)) == (4, 20)
+
+
+def test_one_judges_verdicts_do_not_hide_that_another_gives_none(many, server):
+    server.answer = lambda request: Fault(text="marker") if "Above And Beyond" in request.text else None
+    with pytest.raises(TracegradeError, match="Helpfulness got no verdict") as raised:
+        many.run(OPENAI, ["Coherence", "Helpfulness"], content=False)
+    assert "marker" not in str(raised.value)
+
+
+def test_a_judge_that_turns_unreadable_stops_the_run_after_20_sessions(many, server):
+    many.judge(sample=2)
+    server.answer = lambda request: Fault(text="?")
+    with pytest.raises(TracegradeError, match="39 calls in a row"):
+        many.judge(concurrency=1)
+
+
+@pytest.mark.parametrize(
+    ("unreadable", "count"), [(r"Question \d+\.1", 30), (r"Question \d*[0-6]\.", 42)], ids=["turns", "sessions"]
+)
+def test_a_judge_that_is_often_unreadable_goes_on_and_so_does_a_rerun(many, server, unreadable, count):
+    """The failures come back first, and the rerun asks about nothing else."""
+    server.answer = lambda request: Fault(text="?") if re.search(unreadable, request.text) else Fault(hang_seconds=0.3)
+    for _ in range(2):
+        assert len(many.judge(concurrency=64).of(status="error")) == count
+
+
+def test_one_long_session_that_the_judge_refuses_does_not_stop_the_run(tmp_path, server):
+    server.answer = lambda request: Fault(refusal="I cannot")
+    assert Loaded(tmp_path, numbered_sessions(1, turns=25)).judge().of() == ["error"] * 25
 
 
 def test_a_minimum_gets_no_verdict_from_an_unreadable_judge(shop, server):

@@ -170,6 +170,21 @@ def test_a_missing_lambda_function_stops_the_run(one, server):
         one.judge(None, [], {"far": {"lambda_arn": ARN, "level": "session"}})
 
 
+@pytest.mark.parametrize(
+    "answer", [Fault(headers={"X-Amz-Function-Error": "Unhandled"}), {"value": 1}, {"label": "PASS", "value": 7}]
+)
+def test_a_lambda_function_that_never_gives_a_score_stops_the_run(many, server, answer):
+    server.answer = lambda request: answer
+    with pytest.raises(TracegradeError, match="20 calls in a row"):
+        many.judge(None, [], {"far": {"lambda_arn": ARN, "level": "trace"}}, concurrency=1)
+    assert len(server.requests) == 20
+
+
+def test_a_lambda_function_may_answer_with_an_error_code_every_time(many, server):
+    server.answer = lambda request: {"errorCode": "NoRefundHere"}
+    assert many.judge(None, [], {"far": {"lambda_arn": ARN, "level": "trace"}}).of() == ["error"] * 60
+
+
 def test_ready_made_checks_and_queries(shop):
     own = {
         "all": {"keywords": ["LATE", "it is"]},

@@ -13,7 +13,7 @@ from tracegrade.evaluators.per_session.verdict_cache import VerdictCache
 from tracegrade.store import Database
 
 
-@dataclass
+@dataclass(eq=False)
 class Item:
     """With both a request and a score, the score is from the cache."""
 

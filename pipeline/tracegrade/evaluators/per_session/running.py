@@ -11,13 +11,13 @@ from typing import Any
 from tracegrade.errors import TracegradeError
 from tracegrade.evaluators.per_session.budget import CapReached
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
-from tracegrade.evaluators.per_session.judges.protocol import NoVerdict
+from tracegrade.evaluators.per_session.judges.protocol import CallFailed, NoVerdict
 from tracegrade.evaluators.per_session.ledger import Ledger
 from tracegrade.evaluators.per_session.outcome import Outcome, note_errors, record_outcome
 from tracegrade.evaluators.per_session.planning import Item, group_calls, plan_sample
 from tracegrade.evaluators.per_session.reading import draw_sample
 from tracegrade.evaluators.per_session.score import Score
-from tracegrade.evaluators.per_session.scorers.base import Scorer, checked
+from tracegrade.evaluators.per_session.scorers.base import Request, Scorer, checked
 from tracegrade.evaluators.per_session.scorers.panel import Panel
 from tracegrade.evaluators.per_session.session import Target
 from tracegrade.evaluators.per_session.verdict_cache import VerdictCache
@@ -28,6 +28,7 @@ from tracegrade.store import Database, Draft
 ITEMS_AHEAD = 4000  # How far judging runs on past a session that is slow to finish.
 ROWS_AN_INSERT = 5000
 SHORTENED = "[The transcript was shortened.] "
+Futures = dict[Item, Future[Score]]
 
 
 def run_evaluators(
@@ -60,18 +61,29 @@ def run_evaluators(
     note_errors(outcome, settings.report.content, progress)
 
 
+@dataclass(frozen=True)
+class _Call:
+    """The items that one remote call serves, and its number among its evaluator's calls."""
+
+    scorer: Scorer
+    items: list[Item]
+    requests: list[Request]
+    number: int
+
+
 @dataclass
 class _Started:
     """A session whose calls are under way."""
 
     place: int
-    items: list[tuple[Item, "Future[Score] | None"]]
-    asked: set[int]  # The ids of the items for which a call was made.
+    items: list[Item]
+    futures: Futures  # Of the items that had no score.
+    asked: set[Item]  # Those for which a call was made. The others share another item's.
     cap: str | None = None
 
     @property
     def is_done(self) -> bool:
-        return all(future is None or future.done() for _, future in self.items)
+        return all(future.done() for future in self.futures.values())
 
 
 class _Scoring:
@@ -120,36 +132,32 @@ class _Scoring:
         if cap_met := self._cap:
             items = [item for item in items if not item.scorer.evaluator.paid_to]
             calls = []
-        futures = self._submit(calls)
-        waiting = [
-            (
-                item,
-                futures.get(id(item)) or self._asked[str(item.request.key)]
-                if item.request and not item.score
-                else None,
-            )
-            for item in items
-        ]
-        self._started.append(_Started(self._place, waiting, set(futures), cap_met))
+        for item in items:
+            if item.request and item.score:
+                self._panel.streaks[item.scorer.evaluator.id].interrupt()
+        unanswered = [(item, item.request) for item in items if item.request and not item.score]
+        own = self._submit(calls)
+        futures = {item: own.get(item) or self._asked[str(request.key)] for item, request in unanswered}
+        self._started.append(_Started(self._place, items, futures, set(own), cap_met))
         self._items_ahead += len(items) + 1
 
-    def _submit(self, calls: list[list[Item]]) -> dict[int, "Future[Score]"]:
-        """Returns each item's future, by the item's id."""
-        futures: dict[int, Future[Score]] = {}
-        chains: dict[object, list[list[Item]]] = {}
-        for call in calls:
-            call[0].scorer.open()
-            for item in call:
-                assert item.request is not None
-                futures[id(item)] = Future()
-                if item.request.key:
-                    self._asked[item.request.key] = futures[id(item)]
-            chains.setdefault((call[0].request and call[0].request.evidence_key) or id(call), []).append(call)
+    def _submit(self, calls: list[list[Item]]) -> Futures:
+        futures: Futures = {}
+        chains: dict[object, list[_Call]] = {}
+        for items in calls:
+            scorer, requests = items[0].scorer, [item.request for item in items if item.request]
+            scorer.open()
+            for item, request in zip(items, requests, strict=True):
+                futures[item] = Future()
+                if request.key:
+                    self._asked[request.key] = futures[item]
+            number = self._panel.streaks[scorer.evaluator.id].next_number()
+            chains.setdefault(requests[0].evidence_key or items[0], []).append(_Call(scorer, items, requests, number))
         for chain in chains.values():
             self._pool.submit(self._work, chain, futures)
         return futures
 
-    def _work(self, chain: list[list[Item]], futures: dict[int, "Future[Score]"]) -> None:
+    def _work(self, chain: list[_Call], futures: Futures) -> None:
         for call in chain:
             try:
                 scores = self._score(call, will_recur=len(chain) > 1)
@@ -158,41 +166,48 @@ class _Scoring:
                     self._cap = self._cap or str(error)
                 else:
                     self._panel.stop.because(error)
-                for item in call:
-                    futures[id(item)].set_exception(error)
+                for item in call.items:
+                    futures[item].set_exception(error)
             else:
-                for item, score in zip(call, scores, strict=True):
-                    futures[id(item)].set_result(score)
+                for item, score in zip(call.items, scores, strict=True):
+                    futures[item].set_result(score)
 
-    def _score(self, call: list[Item], *, will_recur: bool) -> list[Score]:
+    def _score(self, call: _Call, *, will_recur: bool) -> list[Score]:
         self._panel.stop.check()
-        scorer, requests = call[0].scorer, [item.request for item in call if item.request]
+        evaluator = call.scorer.evaluator
         try:
-            scores = scorer.score(requests, will_recur=will_recur)
+            given = call.scorer.score(call.requests, will_recur=will_recur)
+            scores = [checked(score, evaluator) for score in given]
+            # An error code in a well-formed reply is an answer about that target, and a value off the scale is none.
+            has_failed = {each.status for each in given} == {"scored"} and all(s.status == "error" for s in scores)
         except NoVerdict as error:
-            scores = [Score.error(str(error))] * len(requests)
+            scores = [checked(Score.error(str(error)), evaluator)] * len(call.requests)
+            # These two cost nothing, and the caller knows when they are too many.
+            has_failed = not (isinstance(error, CallFailed) and error.kind in ("too_long", "rejected"))
         tokens = self._panel.budget.take_thread_tokens()
-        call[0].tokens = tokens if len(call) == 1 else None
-        scores = [checked(score, scorer.evaluator) for score in scores]
-        for request, score in zip(requests, scores, strict=True):
+        call.items[0].tokens = tokens if len(call.items) == 1 else None
+        for request, score in zip(call.requests, scores, strict=True):
             if self._cache and request.key and score.status == "scored":
                 self._cache.add(request.key, score)
+        if has_failed:
+            session_id = call.items[0].target.session.session_id
+            self._panel.streaks[evaluator.id].note_failure(call.number, session_id, scores[0].explanation or "")
         return scores
 
     def _finish_oldest(self) -> None:
         session, outcome = self._started.popleft(), self._outcome
         self._items_ahead -= len(session.items) + 1
-        for item, future in session.items:
+        for item, future in session.futures.items():
             try:
-                item.score = future.result() if future else item.score
+                item.score = future.result()
             except CapReached as cap:
                 session.cap = str(cap)
         # Later sessions that happened to finish are dropped too: they would be the short ones.
         if session.cap and not outcome.cap:
             outcome.cap, outcome.first_unjudged = session.cap, session.place
-        for item, _ in session.items:
+        for item in session.items:
             if item.score and not (outcome.cap and item.scorer.evaluator.paid_to):
-                self._record(item, item.score, was_asked=id(item) in session.asked)
+                self._record(item, item.score, was_asked=item in session.asked)
                 self._on_scored(item)
         if len(self._rows) >= ROWS_AN_INSERT:
             self._db.insert("scores", self._rows)

@@ -10,7 +10,7 @@ from tracegrade.evaluators.per_session.budget import Account, Tokens
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.evaluators.per_session.judges.aws import aws_client, aws_failures
 from tracegrade.evaluators.per_session.judges.caller import Caller
-from tracegrade.evaluators.per_session.judges.protocol import CallFailed
+from tracegrade.evaluators.per_session.judges.protocol import CallFailed, NoVerdict
 from tracegrade.evaluators.per_session.score import Score
 from tracegrade.evaluators.per_session.scorers.base import Request, Scorer, without_a_call
 from tracegrade.evaluators.per_session.scorers.prompted import Rubric, choose_rubric, rubrics_of
@@ -126,5 +126,5 @@ def _score_for(target: Target, results: Sequence[dict[str, Any]]) -> Score:
     found = [each for each in results if names(each, wanted)]
     found = found or [each for each in results if names(each, None) and "errorCode" in each]
     if len(found) > 1 and any("evaluationDimensionName" in each for each in found):
-        return Score.error("The evaluator has several dimensions. Define it by its config file instead.")
+        raise NoVerdict("The evaluator has several dimensions. Define it by its config file instead.")
     return read_result(found[0]) if found else Score.error("AgentCore returned no result for this target.")

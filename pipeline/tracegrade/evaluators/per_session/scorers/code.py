@@ -12,6 +12,7 @@ from typing import Any
 
 from tracegrade.errors import UsageError
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
+from tracegrade.evaluators.per_session.judges.protocol import NoVerdict
 from tracegrade.evaluators.per_session.score import Score
 from tracegrade.evaluators.per_session.scorers.base import Scorer, checked
 from tracegrade.evaluators.per_session.session import Target
@@ -25,6 +26,8 @@ def run_user_code(evaluator: SessionEvaluator, work: Callable[[], Score]) -> Sco
     try:
         with redirect_stdout(sys.stderr):
             return checked(work(), evaluator)
+    except NoVerdict as error:
+        return checked(Score.error(str(error)), evaluator)
     except (Exception, SystemExit) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         return checked(Score.error(f"{error!r} at {Path(frame.filename).name}:{frame.lineno}"), evaluator)

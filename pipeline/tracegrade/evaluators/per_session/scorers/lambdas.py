@@ -10,6 +10,7 @@ from tracegrade.evaluators.per_session.budget import Account, Tokens
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.evaluators.per_session.judges.aws import aws_client, aws_failures
 from tracegrade.evaluators.per_session.judges.caller import Caller
+from tracegrade.evaluators.per_session.judges.protocol import NoVerdict
 from tracegrade.evaluators.per_session.score import Score
 from tracegrade.evaluators.per_session.scorers.agentcore import read_result, reference_inputs, request_key
 from tracegrade.evaluators.per_session.scorers.base import Request, Scorer
@@ -35,7 +36,7 @@ def _lambda_event(evaluator: SessionEvaluator, target: Target) -> dict[str, Any]
 
 def _lambda_score(reply: Any) -> Score:
     if not isinstance(reply, dict) or not (reply.get("label") or reply.get("errorCode")):
-        return Score.error(f"The function must reply with a label or an errorCode, not {str(reply)[:200]}")
+        raise NoVerdict(f"The function must reply with a label or an errorCode, not {str(reply)[:200]}")
     return read_result(reply)
 
 
@@ -83,15 +84,15 @@ class LambdaScorer(Scorer):
         payload = json.dumps(_lambda_event(self.evaluator, requests[0].target), separators=(",", ":")).encode()
         if len(payload) > MAX_LAMBDA_BYTES:
             return [Score.error("The session is over Lambda's limit of 6 MB. Run the function here, with `handler`.")]
-        return [self._caller.call(self._account, Tokens(), lambda: (self._invoke(payload), None))]
+        text, has_crashed = self._caller.call(self._account, Tokens(), lambda: (self._invoke(payload), None))
+        if has_crashed:
+            raise NoVerdict(f"The function failed: {text[:500]}")
+        try:
+            return [_lambda_score(json.loads(text))]
+        except ValueError:
+            return [_lambda_score(text)]
 
-    def _invoke(self, payload: bytes) -> Score:
+    def _invoke(self, payload: bytes) -> tuple[str, bool]:
         with aws_failures(f"invoke {self.evaluator.source}"):
             response = self._client.invoke(FunctionName=self.evaluator.source, Payload=payload)
-            text = response["Payload"].read().decode(errors="replace")
-        if response.get("FunctionError"):
-            return Score.error(f"The function failed: {text[:500]}")
-        try:
-            return _lambda_score(json.loads(text))
-        except ValueError:
-            return _lambda_score(text)
+            return response["Payload"].read().decode(errors="replace"), bool(response.get("FunctionError"))

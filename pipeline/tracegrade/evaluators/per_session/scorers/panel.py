@@ -17,6 +17,7 @@ from tracegrade.evaluators.per_session.scorers.code import FunctionScorer, Schem
 from tracegrade.evaluators.per_session.scorers.lambdas import HandlerScorer, LambdaScorer
 from tracegrade.evaluators.per_session.scorers.prompted import PromptedScorer
 from tracegrade.evaluators.per_session.scorers.third_party import AutoEvalScorer, DeepEvalScorer
+from tracegrade.evaluators.per_session.streaks import Streaks
 from tracegrade.settings import Settings
 
 
@@ -25,6 +26,7 @@ class Panel:
         self, evaluators: Sequence[SessionEvaluator], settings: Settings, ledger: Ledger | None = None
     ) -> None:
         self.budget, self.stop, self._settings = Budget(evaluators, settings, ledger), Stop(), settings.judge
+        self.streaks = {each.id: Streaks(each, settings.report.content) for each in evaluators if each.paid_to}
         self._callers: dict[str, Caller] = {}
         self._back_ends: dict[str, ChatBackEnd] = {}
         self.scorers = [self._judge(each) if each.needs_judge else self._code(each) for each in evaluators]
