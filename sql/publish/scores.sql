@@ -26,6 +26,7 @@ select
     sessions.ended_at,
     runs.created_at as scored_at,
     evaluators.kind = 'imported' as is_imported,
+    false as is_counted,  -- Its metric has had a value for this target already.
     evaluators.version,
     evaluators.judge,
     evaluators.low,

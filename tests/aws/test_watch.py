@@ -207,6 +207,30 @@ def test_a_session_that_resumes_publishes_only_what_is_new(front, logs):
     assert tracegrade.run("back", report=False).sql(query).rows() == tracegrade.sql(query, run=second.run.name).rows()
 
 
+@pytest.mark.slow
+def test_a_session_that_resumes_is_in_each_metric_once(front, logs, monkeypatch):
+    """It resumes twice, with empty windows between. `late` has no value until the second turn."""
+    resuming = Session([Turn("One"), Turn("Two"), Turn("Three")], id="back", start=ago(7.5), pause_seconds=7200)
+    put_records(logs, "agent", records([resuming]))
+    query = "select session_id, if(turn_count > 1, turn_count / 10, null) as value from sessions"
+    Path("tracegrade.toml").write_text(f'[evaluators.late]\nlevel = "session"\nsql = "{query}"')
+    notes = []
+    progress = type("Notes", (type(SILENT),), {"note": staticmethod(notes.append)})()
+    options = {"log_groups": ["agent"], "publish_to": ["scores"], "since": ago(8), "progress": progress}
+    done = [window for hours in (7, 6.5, 5, 3) for window in watch(until=ago(hours), **options)]
+    assert [window.session_count for window in done] == [1, 0, 1, 1]
+    events = [json.loads(each["message"]) for each in logs.filter_log_events(logGroupName="scores")["events"]]
+
+    def metric(name):
+        return [each[name] for each in events if "_aws" in each and name in each]
+
+    assert (metric("Check.ModelCalls"), metric("late"), metric("Check.TurnAnswered")) == ([1], [0.2], [1, 1, 1])
+    assert "14 days" not in "".join(notes)
+    pull(out="back", since=ago(1), log_groups=["scores"])
+    query = "select value from scores where evaluator in ('Check.ModelCalls', 'late') order by evaluator"
+    assert tracegrade.run("back", report=False).sql(query).rows() == [(3,), (0.3,)]
+
+
 @pytest.fixture(scope="module")
 def choose(tmp_path_factory):
     folder = tmp_path_factory.mktemp("choice")

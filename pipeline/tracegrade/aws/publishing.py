@@ -69,7 +69,7 @@ def publish(
 def publish_run(
     run: Run, destinations: Destinations, progress: Progress, *, again: bool = False, earlier: Sequence[Run] = ()
 ) -> Publication:
-    """Scores that have not changed since the `earlier` runs, whose names sort by time, are left out."""
+    """Of the scores that the `earlier` runs had, only changed ones are sent, without metrics. Names sort by time."""
     with run.connect() as db:
         db.set_variables(content=destinations.content)
         db.execute(read_sql("publish/scores"))
@@ -80,6 +80,7 @@ def publish_run(
                 f"create temp view earlier_scores as {scan([each.folder / 'scores.parquet' for each in earlier])}"
             )
             db.execute(read_sql("publish/drop_unchanged"))
+            db.execute(read_sql("publish/mark_counted"))
             if not db.value("select count(*) from published_scores"):
                 return Publication(run.name, None, None)
         if not run.manifest.complete:

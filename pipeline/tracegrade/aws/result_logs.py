@@ -52,7 +52,7 @@ def publish_records(
                 stream.put(batch)
                 advance(len(batch))
     if old := db.value(
-        f"select count(*) from numbered_scores where value is not null and not has_metric and position > {held}"
+        f"select count(*) from numbered_scores where wants_metric and not has_metric and position > {held}"
     ):
         progress.note(f"{plural(old, 'score')} went without metrics: CloudWatch takes those for the last 14 days only.")
     return LogsPublication(group, stream.name, total - held, held)
