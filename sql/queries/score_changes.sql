@@ -1,14 +1,14 @@
 -- How did each mean change between the last two runs? (`compare` says whether that is noise.)
 with earlier_run as (
     select run
-    from runs
+    from main.runs
     anti join latest.runs as newest using (run)
     order by created_at desc
     limit 1
 ),
 
 earlier as (
-    select evaluator, mean from summary semi join earlier_run using (run)
+    select evaluator, mean from main.summary semi join earlier_run using (run)
 )
 
 select

@@ -2,9 +2,9 @@
 -- Runs may overlap, so each session counts once, with its newest score. Days are UTC, by when a session ended.
 with newest_scores as (
     select session_scores.evaluator, session_scores.value, sessions.ended_at
-    from session_scores
-    inner join sessions using (run, session_id)
-    inner join runs using (run)
+    from main.session_scores
+    inner join main.sessions using (run, session_id)
+    inner join main.runs using (run)
     where session_scores.value is not null
     qualify row_number() over (
         partition by session_scores.evaluator, session_scores.session_id order by runs.created_at desc

@@ -1,14 +1,14 @@
 -- Which tools are used in more or fewer sessions than in the run before the last?
 with earlier_run as (
     select run
-    from runs
+    from main.runs
     anti join latest.runs as newest using (run)
     order by created_at desc
     limit 1
 ),
 
 both_runs as (
-    select false as is_later, trajectory from sessions semi join earlier_run using (run) where turn_count > 0
+    select false as is_later, trajectory from main.sessions semi join earlier_run using (run) where turn_count > 0
     union all
     select true as is_later, trajectory from latest.sessions where turn_count > 0
 ),

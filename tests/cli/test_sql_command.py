@@ -170,3 +170,11 @@ ANSWERS = {
 @pytest.mark.parametrize("name", named_queries())
 def test_named_query(ask, name):
     assert ANSWERS[name] in [{column: row[column] for column in ANSWERS[name]} for row in ask(name)]
+
+
+def test_named_queries_give_the_same_rows_in_the_shell_whichever_schema_is_in_use(shop, ask, tmp_path):
+    copies = "".join(f"copy (from queries.{name}) to '{name}.json' (array);\n" for name in named_queries())
+    words = [sys.executable, "-m", "tracegrade", "sql", "--store", shop.store]
+    subprocess.run(words, input=f"use latest;\n{copies}", text=True, check=True, cwd=tmp_path)
+    for name in named_queries():
+        assert json.loads((tmp_path / f"{name}.json").read_text()) == ask(name), name
