@@ -47,6 +47,27 @@ def test_a_cause_goes_with_the_score_that_falls_where_it_occurs():
     assert harmless.goes_with == ()
 
 
+def test_a_score_that_few_sessions_have_goes_with_a_cause_by_its_own_fall():
+    before = traffic("a", used("track", range(150, 200)))
+    after = traffic("b", used("track", range(150, 200)), ("tool_failed", "track", None, range(180, 200)))
+    after.scores["quality"][180:] = 0
+    for run in (before, after):
+        run.scores["quality"][:150] = np.nan
+    found = compare_snapshots(before, after, Settings())
+    (cause,) = found.causes
+    assert (cause.candidate_rate, found.evaluators[0].delta) == (0.1, -0.4)
+    assert cause.goes_with[0].effect == pytest.approx(-0.4)
+
+
+@pytest.mark.parametrize("kind", ["tool_failed", "tool_repeated"])
+def test_the_examples_of_a_tools_fault_call_that_tool_on_both_sides(kind):
+    calls, fault = used("track", range(150, 200)), (kind, "track", None, range(180, 200))
+    (cause,) = causes(traffic("a", calls), traffic("b", calls, fault))
+    assert (cause.baseline_examples[0], cause.candidate_examples[0]) == ("a-150", "b-180")
+    (cause,) = causes(traffic("a"), traffic("b", used("track", range(180, 200)), fault))
+    assert (cause.kind, cause.baseline_examples[0]) == ("tool_failed" if kind == "tool_failed" else "tool_used", "a-0")
+
+
 def test_failures_spread_over_many_tools_are_the_agents():
     tools = [used(f"tool{n}", ALL) for n in range(10)]
     failures = [("tool_failed", f"tool{n}", None, range(8 * n, 8 * n + 8)) for n in range(10)]

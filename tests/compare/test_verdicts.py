@@ -113,6 +113,33 @@ def test_the_trials_asked_for_settle_it(scenarios):
     assert with_trials(1 + (more if scenarios[0] else -(-more // 10))).verdict == "passed"
 
 
+@pytest.mark.parametrize(("size", "after", "verdict"), [(1, 1, "passed"), (12, 1, "passed"), (1, 0, "regressed")])
+def test_the_sessions_asked_for_settle_a_pass_rate(size, after, verdict):
+    def with_sessions(count):
+        others = {name: np.ones(count) for name in "xyz"}
+        sides = (run(name, [value] * count, [""] * count, also=others) for name, value in (("a", 1), ("b", after)))
+        return next(each for each in compared(*sides).evaluators if each.evaluator == "quality")
+
+    assert with_sessions(size + with_sessions(size).more_trials).verdict == verdict
+
+
+def test_scores_that_share_a_reason_share_a_line():
+    before, after = (
+        run(name, values, also={"x": values, "y": GOOD}) for name, values in (("a", GOOD), ("b", GOOD * 0))
+    )
+    assert compared(before, after).reasons == (
+        "quality, x: fell from 1.000 to 0.000, which noise is unlikely to explain.",
+    )
+
+
+def test_a_judge_that_failed_is_not_said_to_be_absent():
+    def warnings(also):
+        return " ".join(compared(*(run(name, scorer={"kind": "check"}, also=also) for name in "ab")).warnings)
+
+    assert "Only the checks gate" in warnings({})
+    assert "Only the checks gate" not in warnings({"judged": GOOD * np.nan})
+
+
 def test_a_drop_that_was_shown_is_not_called_too_small_to_show():
     (change,) = compared(run("a"), run("b", first(30, 0))).evaluators
     assert 0.02 < change.detectable_drop < -change.delta

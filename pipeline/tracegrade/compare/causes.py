@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 from scipy import special
 
-from tracegrade.compare.estimates import Design, benjamini_hochberg, cluster_effect
+from tracegrade.compare.estimates import Design, benjamini_hochberg, cluster_effect, estimate
 from tracegrade.compare.features import FEWEST_SESSIONS, Feature, features_of
 from tracegrade.compare.gate import Tested
 from tracegrade.compare.matching import Matched
@@ -118,8 +118,12 @@ def _cause(shift: _Shift, p_value: float, matched: Matched, scores: Sequence[Tes
     if replaces := _replaced(feature, design):
         as_before &= np.isin(np.arange(len(ids)), (feature.rivals or {})[replaces])
     telling = feature.among & np.where(design.is_candidate, shows_change, as_before)
-    examples = _examples(telling & (ids != ""), design, ids)
-    links = [(score, effect) for score in scores if (effect := _link(shift, score, design)) is not None]
+    telling &= ids != ""
+    examples = _examples(telling, design, ids)
+    # A session that never calls a tool shows nothing of how it used to work.
+    if feature.callers is not None and all(of_callers := _examples(telling & feature.callers, design, ids)):
+        examples = of_callers
+    links = [(score, effect) for score in scores if (effect := _link(feature, score, design)) is not None]
     links.sort(key=lambda link: (not link[0].change.gates, -round(abs(link[1]) / link[0].scale, 9)))
     wording = _WORDING[feature.kind].format(subject=feature.subject, detail=feature.detail, after=_share(shift.after))
     return Cause(
@@ -166,23 +170,26 @@ def _examples(telling: Flags, design: Design, ids: Texts) -> list[tuple[str, ...
     ]
 
 
-def _link(shift: _Shift, score: Tested, whole: Design) -> float | None:
+def _link(feature: Feature, score: Tested, whole: Design) -> float | None:
     """The part of a score's fall that goes with the feature, from sessions that differ in it within one run."""
     if score.drop <= 0 or (score.scorer.kind == "metric" and not score.change.gates):
         return None
     scored = ~np.isnan(score.values)
-    chosen = shift.feature.among & scored
+    chosen = feature.among & scored
     design = whole.where(chosen)
     df = chosen.sum() - design.counts.any(axis=1).sum() - 2
     if df < 1:
         return None
-    has, values = _centred(shift.feature.has[chosen].astype(float), design), _centred(score.values[chosen], design)
+    has, values = _centred(feature.has[chosen].astype(float), design), _centred(score.values[chosen], design)
     if (spread := has @ has) < 1e-6:
         return None
     slope = has @ values / spread
     error = np.sqrt(((values - slope * has) ** 2).sum() / df / spread)
-    effect = float(slope * shift.change * chosen.sum() / scored.sum())
-    return effect if abs(slope) > 2 * error and score.worse * effect > 1e-9 * score.scale else None
+    # Among the sessions with this score, and weighted as the score is: they may be few, and unlike the rest.
+    if abs(slope) <= 2 * error or not (moved := estimate(feature.has[chosen].astype(float), design, scale=1)):
+        return None
+    effect = float(slope * moved.delta * chosen.sum() / scored.sum())
+    return effect if score.worse * effect > 1e-9 * score.scale else None
 
 
 def _centred(values: Floats, design: Design) -> Floats:

@@ -1,6 +1,6 @@
 """Two snapshots in, one comparison out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
@@ -140,10 +140,12 @@ def _findings(matched: Matched, changes: Sequence[EvaluatorChange], policy: Poli
         yield _Finding("no_verdict", f"The runs share no {shared}.", label)
         return
     gating = [change for change in changes if change.gates and change.service == label]
+    alike: dict[tuple[Verdict, str], list[str]] = defaultdict(list)
     for change in gating:
         if change.verdict != "passed":
-            is_refusal = change.reason == policy.refusals.get(change.evaluator)
-            yield _Finding(change.verdict, f"{change.evaluator}: {change.reason}.", label, is_refusal)
+            alike[change.verdict, change.reason].append(change.evaluator)
+    for (verdict, reason), names in alike.items():
+        yield _Finding(verdict, f"{', '.join(names)}: {reason}.", label, reason in policy.refusals.values())
     # A score named for the gate may belong to another service, but one of them must have it.
     if unscored := [name for name in policy.named if all(change.evaluator != name for change in changes)]:
         yield _Finding("no_verdict", f"Neither run has a score of {', '.join(unscored)}.", label)
@@ -192,7 +194,8 @@ def _warnings(
     notes = [(matched.whole.label, text) for matched in matches for text in matched.warnings]
     for service in services:
         label = service.matched.whole.label
-        if service.gating and not gate.evaluators and all(score.scorer.kind == "check" for score in service.gating):
+        kinds = {policy.scorers[change.evaluator].kind for change in service.changes if change.gates}
+        if kinds == {"check"} and not gate.evaluators:
             notes.append((label, _ONLY_CHECKS))
         for change in service.changes:
             if not change.gates and change.evaluator in policy.refusals:

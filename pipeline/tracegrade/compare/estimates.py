@@ -82,6 +82,10 @@ class Estimate:
         below, above = _wilson_reach(self.candidate, self.sizes[1], tail)
         return self.delta - float(np.hypot(below, base_above)), self.delta + float(np.hypot(above, base_below))
 
+    def largest_move(self, direction: int, tail: float) -> float:
+        """The one-sided bound on a rise if `direction` is 1, and on a fall if it is -1."""
+        return max(direction * end for end in self.interval(tail) or (-np.inf, np.inf))
+
     def p_value(self, direction: int) -> float:
         """One-sided: for a rise if `direction` is 1, and for a fall if it is -1."""
         if not self.exact:

@@ -17,7 +17,10 @@ FEWEST_SESSIONS = 5
 
 @dataclass(frozen=True, eq=False)
 class Feature:
-    """`has` is known only for the sessions in `among`. `rivals` are the other models, prompts or schemas."""
+    """`has` is known only for the sessions in `among`. `rivals` are the other models, prompts or schemas.
+
+    `callers` are the sessions that call the tool, where the feature is something that happens in a call.
+    """
 
     kind: CauseKind
     subject: str
@@ -25,6 +28,7 @@ class Feature:
     among: Flags
     detail: str | None = None
     rivals: dict[str, Places] | None = None
+    callers: Flags | None = None
 
 
 def features_of(sessions: Sessions) -> Iterator[Feature]:
@@ -49,10 +53,12 @@ class _Reader:
             "tool_failed": "any_failed",
             "tool_repeated": "any_repeated",
         }
+        used = self._by_subject("tool_used")
         for kind, agent_wide in kinds.items():
-            tools = self._by_subject(kind)
+            tools = used if kind == "tool_used" else self._by_subject(kind)
             for tool, rows in tools.items():
-                yield Feature(kind, tool, self._flags([rows]), self._traced)
+                callers = None if kind == "tool_used" else self._flags([used.get(tool, rows)])
+                yield Feature(kind, tool, self._flags([rows]), self._traced, callers=callers)
             any_tool = self._flags(list(tools.values()))
             yield Feature(agent_wide, AGENT, ~any_tool if kind == "tool_used" else any_tool, self._traced)
         unanswered = self._flags(list(self._by_subject("turn_unanswered").values()))

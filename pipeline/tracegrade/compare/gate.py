@@ -17,6 +17,7 @@ from tracegrade.compare.snapshot import Floats, Scorer
 
 _POWER = float(special.ndtri(0.8))
 _DUST = 1e-9
+_MOST_EXACT = 5000  # sessions a side
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +135,6 @@ def _labels(sessions: Sessions, evaluator: str) -> tuple[LabelCount, ...]:
 def _judge(tested: Tested, p_value: float, tests: int, matched: Matched, policy: Policy) -> EvaluatorChange:
     found, change = tested.estimate, tested.change
     tolerance, min_drop = (share * tested.scale for share in policy.limits(change.evaluator))
-    bounds = found.interval(ALPHA)
-    largest_drop = max(tested.worse * end for end in bounds) if bounds else math.inf
     can_be_shown = found.smallest_p <= ALPHA + _DUST
     verb, a_drop = ("rose", "a rise") if change.lower_is_better else ("fell", "a drop")
     worsened = f"{verb} from {shown(found.baseline)} to {shown(found.candidate)}"
@@ -144,7 +143,7 @@ def _judge(tested: Tested, p_value: float, tests: int, matched: Matched, policy:
     more_trials = None
     if p_value <= ALPHA and tested.drop > min_drop + _DUST:
         verdict, reason = "regressed", f"{worsened}, which noise is unlikely to explain"
-    elif not can_be_shown or largest_drop >= tolerance:
+    elif not can_be_shown or found.largest_move(tested.worse, ALPHA) >= tolerance:
         reason = f"{a_drop} of {shown(tolerance)} cannot be ruled out"
         if tested.drop > min_drop + _DUST:
             reason = f"{worsened}, which may be noise"
@@ -243,6 +242,15 @@ def _more_trials(tested: Tested, tolerance: float, min_drop: float, tests: int, 
     to_regress = needed(drop * (drop > min_drop + _DUST), _errors_to_show(tests), found.noise)
     if (sessions := min(to_pass, to_regress)) == math.inf:
         return None
+
+    def settles(size: int) -> bool:
+        grown = replace(found, sizes=(size, size), df=2 * size - 2)
+        is_shown = drop > min_drop + _DUST and grown.p_value(tested.worse) * tests <= ALPHA
+        return is_shown or grown.largest_move(tested.worse, ALPHA) < tolerance
+
+    # Near a rate of 0 or 1, the exact test and interval need more than the normal curve says.
+    while found.exact and sessions < _MOST_EXACT and not settles(math.ceil(sessions)):
+        sessions = math.ceil(sessions) + 1
     return max(1, math.ceil((sessions - present) / (found.groups if paired else 1)))
 
 
