@@ -42,6 +42,19 @@ def test_unknown_is_not_zero_and_thin_coverage_leads(report_on):
     assert "$0" not in page.partition("<script>")[0]
 
 
+def test_scores_that_could_not_be_made_are_neither_good_nor_absent(report_on):
+    _, markdown = report_on([Session(evaluations=[Evaluation("success", error="timed out")])])
+    assert "No session fell short on the gating scores that could be made." in markdown
+    assert "Only checks were run" not in markdown
+
+
+def test_a_steady_score_is_not_magnified(report_on):
+    for name in ("first", "second"):
+        page, _ = report_on([Session() for _ in range(100)], name)
+    spans = {tuple(round(end, 6) for end in chart["span"]) for chart in charts(page, "series")}
+    assert {(0.9, 1), (950, 1050), (0, 0.1)} <= spans
+
+
 def test_no_sessions_gives_the_reason(report_on):
     page, markdown = report_on([Session(scope="unheard.of")])
     assert markdown.startswith("## ∅ No sessions found")

@@ -11,6 +11,7 @@ from tracegrade.report import write_regression
 from tracegrade.report.diffs import text_diff, trajectory_diff
 from tracegrade.report.junit import junit_xml
 from tracegrade.settings import load_settings
+from tracegrade.store import Store
 
 
 def read(folder, kind):
@@ -40,7 +41,7 @@ def test_baseline_files_rules_slices_and_mix(hostile, tmp_path):
         hostile.comparison,
         rules=(RuleResult(kind="must_pass", subject="pay", service=None, verdict="regressed", reason="pay failed."),),
         slices=(SliceChange(evaluator="success", worse=True, **where, **sizes),),
-        mix=(MixShare(baseline_share=0.1, candidate_share=0.75, moved=True, **where),),
+        mix=(MixShare(baseline_share=0.1, candidate_share=0.75, moved=True, **where),) * 2,
     )
     folder = write_regression(comparison, None, None, load_settings({"reports": tmp_path}))
     page, markdown = read(folder, "html"), read(folder, "md")
@@ -103,3 +104,14 @@ def test_a_new_prompt_leads_together_with_what_the_agent_now_does(tmp_path):
     markdown = (tracegrade.compare("old", "new").report_folder / "regression.md").read_text(encoding="utf-8")
     lead = markdown.partition("**Warning")[0]
     assert "Another system prompt" in lead and "**Along with it**: track is called in 50% of sessions" in lead
+
+
+def test_the_tools_of_unrelated_sessions_are_not_set_against_each_other(hostile, tmp_path):
+    store = Store(hostile.store)
+    for paired in (True, False):
+        services = tuple(replace(service, paired=paired) for service in hostile.comparison.services)
+        comparison = replace(hostile.comparison, services=services, scenarios=())
+        folder = write_regression(
+            comparison, store.find("old"), store.find("new"), load_settings({"reports": tmp_path})
+        )
+        assert ("before only" in read(folder, "html")) == paired

@@ -87,7 +87,16 @@ def series(history: ScoreHistory, points: list[ScorePoint]) -> Chart:
         "means": [point.mean for point in points],
         "lows": [point.ci_low for point in points],
         "highs": [point.ci_high for point in points],
+        "span": _least_span(history, points[-1].mean),
         "shown": [format_value(history.evaluator, point.mean) for point in points],
         "unit": _AXIS_UNITS.get(history.evaluator, "{}"),
         "regressed": [point.verdict == "regressed" for point in points],
     }
+
+
+def _least_span(history: ScoreHistory, mean: float) -> tuple[float, float]:
+    """A tenth of the scale, within its ends, so that a move too small to matter also looks small."""
+    span = scale_of(history.low, history.high, mean) / 10
+    start = mean - span / 2 if history.high is None else min(mean - span / 2, history.high - span)
+    start = max(start, history.low if history.low is not None else 0 if mean >= 0 else start)
+    return start, start + span

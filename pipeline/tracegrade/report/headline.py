@@ -96,7 +96,8 @@ def _about_scores(scores: Sequence[Row], service_scores: Sequence[Row], sessions
             f"{name(weakest['evaluator'])}{where}, at {format_value(weakest['evaluator'], weakest['mean'])}."
         )
     elif any(score["gap"] is not None for score in gating):
-        lines.append("No session fell short on a gating score.")
-    if {score["kind"] for score in scores if score["scored"]} == {"check"}:
+        which = "a gating score" if all(s["coverage"] == 1 for s in gating) else "the gating scores that could be made"
+        lines.append(f"No session fell short on {which}.")
+    if {score["kind"] for score in scores} == {"check"} and any(score["scored"] for score in scores):
         lines.append("Only checks were run. They do not say whether an answer is right: add references or a judge.")
     return lines

@@ -74,6 +74,7 @@ def _evidence(
         "content": content,
         "descriptions": _descriptions(before) | _descriptions(after),
         "symptom": _symptom(comparison),
+        "paired_services": {service.service for service in comparison.services if service.paired},
         "broken": broken,
         "fixed": sum(scenario.status == "fixed" for scenario in comparison.scenarios),
         "scenarios_illustrated": wanted,

@@ -20,6 +20,7 @@ COMMENT_BYTES = 58_000  # A pull-request comment, with room for a few lines arou
 _HERE = Path(__file__).parent
 _FILTERS: dict[str, Callable[..., Any]] = {
     "number": text.format_number,
+    "score": text.format_score,
     "whole": text.format_count,
     "percent": text.format_percent,
     "duration": text.format_duration,

@@ -81,6 +81,7 @@
               ticks: { maxRotation: 0, autoSkip: false, align: "inner", callback: (run) => (run % (chart.runs.length - 1) ? null : chart.runs[run]) },
             },
             y: {
+              suggestedMin: chart.span[0], suggestedMax: chart.span[1],
               border: { display: false },
               ticks: { maxTicksLimit: 4, callback: (value) => chart.unit.replace("{}", value.toLocaleString("en", { maximumSignificantDigits: 6 })) },
             },
