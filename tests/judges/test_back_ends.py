@@ -23,6 +23,12 @@ def test_openai_is_asked_for_a_json_schema(one, server):
     assert judged.usage["Builtin.Helpfulness"]["cost_usd"] == pytest.approx(0.007)
 
 
+def test_a_reply_in_parts_is_read_without_its_thinking(one, server):
+    parts = [{"type": "text", "text": '{"label": "Very Helpful"}'}, {"type": "thinking", "thinking": "{}"}]
+    server.answer = lambda request: Fault(text=parts)
+    assert one.judge().of("value") == [0.83]
+
+
 def test_bedrock_caches_a_transcript_only_where_judges_share_it(one, server):
     judged = one.judge(BEDROCK, ["Helpfulness", "Coherence", "GoalSuccessRate"], prices=PRICES)
     contents = sorted((each.body["messages"][0]["content"] for each in server.requests), key=len)

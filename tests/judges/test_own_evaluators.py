@@ -107,6 +107,39 @@ def test_a_functions_version_follows_the_code_that_it_uses():
     assert first != version("LIMIT = 4\ndef f(session): return LIMIT")
 
 
+@pytest.mark.parametrize("change", ["RULES['limit'] = {}", "RULES.update(limit={})", "for k in 'ab': RULES[k] += {}"])
+def test_a_functions_version_follows_what_changes_its_data_in_place(change):
+    def version(number):
+        code(f"RULES = {{}}\n{change.format(number)}\ndef f(session): return len(RULES)")
+        return defined({"function": "mine.py:f"}).version
+
+    assert version(3) != version(4)
+
+
+@pytest.mark.parametrize("table", [JUDGE, {"base": "Helpfulness"}, {"agentcore_id": "a-1", "level": "trace"}])
+def test_a_judges_version_follows_what_it_gives_a_crash(table):
+    assert defined(table).version == defined(table | {"on_crash": "worst"}).version
+    assert defined(table).version != defined(table | {"on_crash": "skip"}).version
+
+
+def derived(**inference):
+    model = {"bedrockEvaluatorModelConfig": {"modelId": "judge", "inferenceConfig": inference}}
+    config = {"derived": {"baseEvaluatorId": "Builtin.Helpfulness", "modelConfig": model}}
+    Path("derived.json").write_text(json.dumps(config))
+    return {"config": "derived.json"}
+
+
+def test_a_derived_judges_version_follows_its_inference_settings():
+    assert defined(derived(temperature=0)).version != defined(derived(temperature=1)).version
+
+
+def test_the_estimated_cap_allows_for_a_judges_own_token_limit(one, server):
+    one.copy_store()
+    given = (None, [], {"mine": derived(maxTokens=30_000)}, {"judge": {"input": 10, "output": 100}})
+    needed = tracegrade.estimate("loaded", config=settings_of(*given)).max_cost_needed
+    assert one.judge(*given, max_cost=needed).of() == ["scored"]
+
+
 def test_a_lambda_evaluator_gets_agentcores_event_here_or_by_arn(shop, server):
     code(
         "import json\ndef handler(event, context):\n"

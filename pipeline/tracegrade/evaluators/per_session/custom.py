@@ -72,13 +72,16 @@ def _with_config(name: str, table: CustomEvaluator, path: Path) -> tuple[CustomE
         raise UsageError(f"the evaluator {name}, from {path}, is wrong:\n{describe_faults(error)}") from error
 
 
+def _digest(*logic: object) -> str:
+    return sha256(json.dumps(logic, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+
 def _common(name: str, table: CustomEvaluator, level: Level, description: str, *logic: object) -> dict[str, Any]:
-    digest = sha256(json.dumps([level, *logic], sort_keys=True, default=str).encode()).hexdigest()[:12]
     return {
         "id": name,
         "level": level,
         "kind": "custom",
-        "version": table.version or digest,
+        "version": table.version or _digest(level, *logic),
         "description": table.description or description,
         "low": table.low if math.isfinite(table.low) else None,
         "high": table.high if math.isfinite(table.high) else None,
@@ -108,15 +111,18 @@ def _derived(
         raise UsageError(
             f"the evaluator {name} has the base {typed!r}, which is no built-in or third-party judge.{hint}"
         )
+    crash_is_worst = base.crash_is_worst if table.on_crash is None else table.on_crash == "worst"
+    differs = inference or crash_is_worst != base.crash_is_worst
+    version = f"{base.id} {base.version}" + (f" {_digest(inference, crash_is_worst)}" if differs else "")
     return replace(
         base,
         id=name,
         kind="custom",
         level=_fixed_level(name, table, base.level),
-        version=table.version or f"{base.id} {base.version}",
+        version=table.version or version,
         description=table.description or base.description,
         gates=table.gates,
-        crash_is_worst=base.crash_is_worst if table.on_crash is None else table.on_crash == "worst",
+        crash_is_worst=crash_is_worst,
         inference=inference,
     )
 
@@ -149,9 +155,10 @@ def _code(name: str, table: CustomEvaluator) -> SessionEvaluator:
     source = getattr(table, table.kind)
     level = (table.level or "session") if table.function else _level(name, table)
     if table.agentcore_id:
-        common = _common(name, table, level, "An evaluator deployed in AgentCore.", source)
+        crash_is_worst = table.on_crash != "skip"
+        common = _common(name, table, level, "An evaluator deployed in AgentCore.", source, crash_is_worst)
         return SessionEvaluator(
-            **common, method="deployed", source=source, judge="agentcore", crash_is_worst=table.on_crash != "skip"
+            **common, method="deployed", source=source, judge="agentcore", crash_is_worst=crash_is_worst
         )
     logic = source if table.lambda_arn else code_behind(source)
     common = _common(name, table, level, "A Python function." if table.function else "A Lambda evaluator.", logic)

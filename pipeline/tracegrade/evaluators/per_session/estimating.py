@@ -109,8 +109,9 @@ def estimate_judges(draft: Draft, evaluators: Sequence[SessionEvaluator], settin
             setattr(total, column, getattr(total, column) + getattr(each, column))
     known_cost = sum(each.cost_usd or 0 for each in found.values())
     total.cost_usd = None if any(each.cost_usd is None for each in found.values()) else known_cost
+    longest_reply = {each.id: each.inference.get("max_tokens", settings.judge.max_output_tokens) for each in evaluators}
     dearest = (
-        accounts[name].dearest(Tokens(size + FRAMING_TOKENS, targets * settings.judge.max_output_tokens))
+        accounts[name].dearest(Tokens(size + FRAMING_TOKENS, targets * longest_reply[name]))
         for name, (size, targets) in largest.items()
     )
     needed = known_cost + max(dearest, default=0)

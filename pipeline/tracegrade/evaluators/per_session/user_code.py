@@ -47,13 +47,19 @@ def code_behind(place: str) -> list[str]:
     except (OSError, SyntaxError, ValueError, ImportError):
         return [place]  # Loading it will say what is wrong.
     wanted, used = {name}, set[int]()
-    while found := [i for i, each in enumerate(statements) if i not in used and _defined_by(each) & wanted]:
+    while found := [i for i, each in enumerate(statements) if i not in used and _changed_by(each) & wanted]:
         used.update(found)
         wanted |= {node.id for i in found for node in ast.walk(statements[i]) if isinstance(node, ast.Name)}
     return [ast.unparse(statements[i]) for i in sorted(used)]
 
 
-def _defined_by(statement: ast.stmt) -> set[str]:
+def _changed_by(statement: ast.stmt) -> set[str]:
+    """The names that it defines, or whose objects it changes in place."""
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return {statement.name}
-    return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    nodes = list(ast.walk(statement))
+    changed = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+    # A method called for its effect, as in `RULES.update(...)`.
+    called = [node.value.func for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)]
+    changed += [function for function in called if isinstance(function, ast.Attribute)]
+    return {node.id for each in changed for node in ast.walk(each) if isinstance(node, ast.Name)}

@@ -95,6 +95,8 @@ def _reply(body: bytes) -> Reply:
         response = json.loads(body)
         choice, usage = response["choices"][0], response.get("usage") or {}
         text, refusal = choice["message"].get("content") or "", choice["message"].get("refusal")
+        if not isinstance(text, str):  # Some servers give a reasoning model's reply in parts.
+            text = "".join(part["text"] for part in text if part["type"] == "text")
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise CallFailed("lost", "The reply is not a chat completion. Check OPENAI_BASE_URL.") from error
     tokens = None
