@@ -10,7 +10,7 @@ from tracegrade import UsageError
 from tracegrade.cli.main import app
 from tracegrade.evaluators import per_session
 from tracegrade.evaluators.per_session.catalog import DEFAULT_JUDGES, PROMPTS, shipped_judges
-from tracegrade.evaluators.per_session.scorers.prompted import rubrics_of
+from tracegrade.evaluators.per_session.scorers.rubrics import rubrics_of
 
 FIVE = {"Not At All": 0, "Not Generally": 0.25, "Neutral/Mixed": 0.5, "Generally Yes": 0.75, "Completely Yes": 1}
 YES_NO = {"No": 0, "Yes": 1}

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tracegrade.aws.log_groups import check_group_name
-from tracegrade.aws.overrides import overridden
 from tracegrade.aws.result_logs import LogsPublication, publish_records
 from tracegrade.aws.s3_tables import TablesPublication, parse_destination, publish_tables
 from tracegrade.credentials import mask_credentials
 from tracegrade.errors import NoVerdictError, UsageError
 from tracegrade.progress import SILENT, Progress
 from tracegrade.settings import Settings, load_settings
+from tracegrade.settings.faults import overridden
 from tracegrade.store import Run, Store, read_sql
 from tracegrade.store.database import scan
 

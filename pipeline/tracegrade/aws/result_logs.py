@@ -81,11 +81,8 @@ def _batches(messages: Iterable[str]) -> Iterator[list[str]]:
 
 class _Stream:
     def __init__(self, group: str, name: str) -> None:
-        self.name, self._group, self._logs = (
-            name,
-            group,
-            client("logs", retries={"mode": "standard", "max_attempts": 9}),
-        )
+        self.name, self._group = name, group
+        self._logs = client("logs", retries={"mode": "standard", "max_attempts": 9})
         self._place = {"logGroupName": group, "logStreamName": name}
         self._logs.meta.events.register("before-sign.cloudwatch-logs.PutLogEvents", _declare_metrics)
         self._logs.meta.events.register("needs-retry.cloudwatch-logs.PutLogEvents", _retry_only_refusals)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tracegrade.aws.overrides import overridden
 from tracegrade.errors import UsageError
 from tracegrade.progress import Progress
+from tracegrade.settings.faults import overridden
 from tracegrade.settings.judge import JudgeSettings
 from tracegrade.store import Database, read_sql, tables
 

@@ -17,7 +17,6 @@ from tracegrade.api.run import load_into, run
 from tracegrade.api.runs import prune
 from tracegrade.aws.files import held_alone
 from tracegrade.aws.log_groups import Agent
-from tracegrade.aws.overrides import overridden
 from tracegrade.aws.publishing import Destinations, Publication, publish_run
 from tracegrade.aws.pulling.folder import drop_before
 from tracegrade.aws.pulling.reader import LogReader
@@ -29,6 +28,7 @@ from tracegrade.evaluators.per_session.ledger import Ledger
 from tracegrade.progress import SILENT, Progress
 from tracegrade.reconstruct.window import window
 from tracegrade.settings import Options, Settings, load_settings
+from tracegrade.settings.faults import overridden
 from tracegrade.store import Run, Store
 
 LONGEST_WINDOW = timedelta(hours=6)
@@ -97,7 +97,7 @@ def watch(
 class _Watcher:
     name: str
     sources: list[str]
-    find_groups: Callable[[], LogReader] | None  # For each window: an agent that is deployed anew has new groups.
+    open_reader: Callable[[], LogReader] | None  # For each window: an agent that is deployed anew has new groups.
     choice: SessionChoice
     destinations: Destinations
     settings: Settings
@@ -109,8 +109,8 @@ class _Watcher:
         self.lookback = timedelta(hours=self.settings.load.lookback_hours)
         # A wrong setting or name should show now, not when the first window is due.
         plan_scoring(self.settings, self.sources, SILENT)
-        if self.find_groups:
-            self.find_groups()
+        if self.open_reader:
+            self.open_reader()
 
     def follow(self, followed: list[str], pause: timedelta, once: bool) -> Iterator[WatchedWindow]:
         self.store.create()
@@ -163,8 +163,8 @@ class _Watcher:
         Ledger(self.store, self.name).begin()
         settings = load_settings({"config": self.settings, "since": since, "until": until})
         sources, period = self.sources, window(settings.load)
-        if self.find_groups:
-            self.find_groups().fill(
+        if self.open_reader:
+            self.open_reader().fill(
                 self.folder / "pulled", period.read_from or since, period.read_until or until, self.progress
             )
             sources = [str(path) for path in (self.folder / "pulled").glob("*/")]

@@ -1,8 +1,7 @@
 """The flags that the AWS commands share."""
 
-from tracegrade.cli.options import STORE, Flags, flag
+from tracegrade.cli.options import Flags, flag
 
-CONFIG: Flags = {"config": STORE["config"]}
 LOG_SOURCES: Flags = {
     "agent": flag(str, "--agent", "NAME", "An AgentCore runtime's name, id or ARN. Finds its log groups."),
     "log_groups": flag(list[str], "--log-group", "GROUP", "A CloudWatch log group to read. Repeatable."),

@@ -27,9 +27,12 @@ def flag(kind: Any, name: str, metavar: str | None, help: str) -> Any:
     return Annotated[kind | None, Option(name, metavar=metavar, help=help, show_default=False)]
 
 
+CONFIG: Flags = {
+    "config": flag(Path, "--config", "FILE", "The settings. By default tracegrade.toml, if there is one."),
+}
 STORE: Flags = {
     "store": flag(Path, "--store", "FOLDER", "The store. By default $TRACEGRADE_STORE, or .tracegrade."),
-    "config": flag(Path, "--config", "FILE", "The settings. By default tracegrade.toml, if there is one."),
+    **CONFIG,
 }
 LOAD: Flags = {
     "since": flag(str, "--since", "TIME", "Keep sessions that end at or after this UTC time, or age such as 24h."),

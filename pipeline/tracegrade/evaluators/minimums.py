@@ -75,9 +75,10 @@ def _weigh(
     else:
         missed = (mean - minimum if lower_is_better else minimum - mean) > _ROUNDING
         status = "missed" if missed else "met"
-        relation = (("which meets the minimum", "under the minimum"), ("within the limit", "over the limit"))[
-            lower_is_better
-        ][missed]
+        if lower_is_better:
+            relation = "over the limit" if missed else "within the limit"
+        else:
+            relation = "under the minimum" if missed else "which meets the minimum"
         reason = f"{subject} has a mean of {_beside(mean, minimum)}, {relation} of {minimum:g}."
     return MinimumResult(
         summary["evaluator"], summary["service"], minimum, mean, coverage, status, reason, lower_is_better

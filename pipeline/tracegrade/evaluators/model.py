@@ -5,6 +5,11 @@ from typing import Any, Literal
 
 Level = Literal["session", "trace", "tool_call"]
 Kind = Literal["check", "metric", "trajectory", "judge", "custom", "imported"]
+TARGET_IDS: dict[str, tuple[str, ...]] = {
+    "session": ("session_id",),
+    "trace": ("session_id", "trace_id"),
+    "tool_call": ("session_id", "trace_id", "span_id"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)

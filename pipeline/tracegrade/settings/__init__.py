@@ -1,23 +1,23 @@
 """tracegrade.toml, and the options that override it."""
 
 import os
-import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypedDict
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from tracegrade.errors import UsageError, suggestion
 from tracegrade.settings.aws import AwsSettings
+from tracegrade.settings.faults import faulty_line, validated
 from tracegrade.settings.gate import GateSettings
 from tracegrade.settings.judge import CustomEvaluator, JudgeSettings
 from tracegrade.settings.load import LoadSettings, Price
 from tracegrade.settings.report import ReportSettings
 from tracegrade.settings.scoring import ScoringSettings
-from tracegrade.settings.section import QUOTE_DOTS, Section, SettingPath
+from tracegrade.settings.section import Section, SettingPath
 
 SETTINGS_FILE = Path("tracegrade.toml")
 DEFAULT_STORE = Path(".tracegrade")
@@ -92,16 +92,6 @@ _PLACES = {
     "content": ("report", "content"),
 }
 
-_USUAL_FAULTS = {
-    r"\x00": "The file is not UTF-8 text. Save it again as UTF-8.",
-    r"[\u2018\u2019\u201c\u201d]": "Use straight quotes, not curly ones.",
-    r"[\u00a0\u200b\u202f\u3000\ufeff]": "The line holds a non-breaking or invisible space. Type it again.",
-    r'"[^"]*\\': "Write paths with /, or put text that has backslashes in 'single quotes'.",
-    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
-    r"=\s*\d+,\d+\s*$": "Write numbers with a decimal point, and without commas.",
-    r"=\s*(?!true|false)[A-Za-z./~]": "Put text in quotes.",
-}
-
 
 def load_settings(options: Options) -> Settings:
     """The settings file (or ready-made settings) under `config`, with the other options laid over it."""
@@ -120,7 +110,7 @@ def load_settings(options: Options) -> Settings:
         section, key = _PLACES[name]
         table = values.setdefault(section, {})
         table[key] = table.get(key, {}) | dict(value) if isinstance(value, Mapping) else value
-    return _validated(values, "an option is wrong")
+    return validated(Settings, values, "an option is wrong")
 
 
 def named_store(given: str | Path | None) -> str | Path | None:
@@ -140,37 +130,5 @@ def _read_file(path: Path | None) -> Settings:
     except OSError as error:
         raise UsageError(f"cannot read the settings in {path}: {error.strerror}. Check --config.") from error
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}{_faulty_line(text, error)}") from error
-    return _validated(values, f"{path} is wrong", folder=path.parent)
-
-
-def _faulty_line(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """The line that the error names, and the fix for what people and editors most often do to it."""
-    place = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
-    fixes = [fix for pattern, fix in _USUAL_FAULTS.items() if re.search(pattern, line)]
-    return "\n  ".join(["", line.strip()[:200], *fixes[:1]])
-
-
-def _validated(values: dict[str, Any], heading: str, folder: Path = Path()) -> Settings:
-    try:
-        return Settings.model_validate(values, context={"folder": folder})
-    except ValidationError as error:
-        raise UsageError(f"{heading}:\n{describe_faults(error)}") from error
-
-
-def describe_faults(error: ValidationError) -> str:
-    """One indented line for each fault, with its place."""
-    return "\n".join(
-        "  " + ": ".join(filter(None, [".".join(map(str, fault["loc"])), _fault_text(fault)]))
-        for fault in error.errors()
-    )
-
-
-def _fault_text(fault: Mapping[str, Any]) -> str:
-    text: str = fault["msg"].removeprefix("Value error, ")
-    if fault["type"] == "float_type" and isinstance(fault["input"], dict):
-        return f"{text}.{QUOTE_DOTS}"
-    if fault["type"] == "list_type" and isinstance(fault["input"], str):
-        return f'{text}, such as ["a"] or ["a", "b"]'
-    return "Input should be a table or an object" if fault["type"] == "model_type" else text
+        raise UsageError(f"{path} is not valid TOML: {error}{faulty_line(text, error)}") from error
+    return validated(Settings, values, f"{path} is wrong", folder=path.parent)

@@ -15,13 +15,13 @@ from tracegrade.aws.invoking.scripts import read_scripts, write_references
 from tracegrade.aws.invoking.sign_in import CLIENT_SECRET_VARIABLE, Secrets, Token, machine_token, user_token
 from tracegrade.aws.invoking.telemetry import Arrived, Telemetry
 from tracegrade.aws.log_groups import Agent, region_of
-from tracegrade.aws.overrides import overridden
 from tracegrade.aws.pulling.reader import LogReader
 from tracegrade.errors import TracegradeError, UsageError
 from tracegrade.progress import SILENT, Progress
 from tracegrade.report.text import plural
 from tracegrade.settings import Settings, load_settings
 from tracegrade.settings.aws import InvokeSettings
+from tracegrade.settings.faults import overridden
 
 NO_TRACE = "the agent answered, but its trace never came"
 

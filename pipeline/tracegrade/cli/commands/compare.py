@@ -1,7 +1,6 @@
 """`tracegrade compare`."""
 
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
@@ -9,17 +8,12 @@ from tracegrade.cli.app import app
 from tracegrade.cli.options import GATE, JUDGE, LOAD, REPORT, SCORING, STORE, with_flags
 
 
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-
-
 @app.command()
 @with_flags(GATE, SCORING, LOAD, JUDGE, REPORT, STORE)
 def compare(
     baseline: Annotated[str, Argument(help="What to compare with: a run's name, a baseline.json or an archive.")],
     candidate: Annotated[str, Argument(help="What to judge: a run's name, a baseline.json or an archive.")],
-    output: Annotated[Format, Option("--format", help="How the result is printed.")] = Format.TABLE,
+    format: Annotated[Literal["table", "json"], Option("--format", help="How the result is printed.")] = "table",
     **options: Any,
 ) -> None:
     """Tell whether an agent got worse, and what changed. Exits 1 if it regressed, and 3 if there is no verdict.
@@ -33,5 +27,5 @@ def compare(
     from tracegrade.cli.console import PROGRESS
 
     comparison = api.compare(baseline, candidate, progress=PROGRESS, **options)
-    (print_comparison_json if output is Format.JSON else print_comparison)(comparison)
+    (print_comparison_json if format == "json" else print_comparison)(comparison)
     raise Exit(comparison.exit_code)

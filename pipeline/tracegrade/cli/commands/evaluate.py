@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from tracegrade.cli.app import app
 from tracegrade.cli.options import JUDGE, LOAD, STORE, with_flags
+from tracegrade.errors import NoVerdictError
 
 
 @app.command()
@@ -29,4 +30,4 @@ def evaluate(
     response = api.evaluate(file, evaluators=evaluator, progress=PROGRESS, **options)
     print(json.dumps(response, indent=2))
     if all("errorCode" in result for result in response["evaluationResults"]):
-        raise Exit(3)
+        raise Exit(NoVerdictError.exit_code)

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from tracegrade.cli.app import app
-from tracegrade.cli.options import STORE, with_flags
+from tracegrade.cli.options import CONFIG, with_flags
 
 
 @app.command()
-@with_flags({"config": STORE["config"]})
+@with_flags(CONFIG)
 def evaluators(
     format: Annotated[Literal["table", "json"], Option("--format", help="How to write the list.")] = "table",
     **options: Any,

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from tracegrade.cli.app import app
-from tracegrade.cli.aws_options import CONFIG, LOG_SOURCES
-from tracegrade.cli.options import Flags, flag, with_flags
+from tracegrade.cli.aws_options import LOG_SOURCES
+from tracegrade.cli.options import CONFIG, Flags, flag, with_flags
 
 CALLING: Flags = {
     "qualifier": flag(str, "--qualifier", "NAME", "The runtime's endpoint. By default DEFAULT."),

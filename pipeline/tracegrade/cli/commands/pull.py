@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from tracegrade.cli.app import app
-from tracegrade.cli.aws_options import CONFIG, LOG_SOURCES
-from tracegrade.cli.options import with_flags
+from tracegrade.cli.aws_options import LOG_SOURCES
+from tracegrade.cli.options import CONFIG, with_flags
 
 
 @app.command()

@@ -11,10 +11,10 @@ from tracegrade.errors import NoVerdictError, UsageError
 from tracegrade.evaluators.calibration.labels_file import Label
 from tracegrade.evaluators.calibration.scales import Scale
 from tracegrade.evaluators.calibration.statistics import Figure, corrected_mean, kappa, rate
+from tracegrade.evaluators.model import TARGET_IDS
 from tracegrade.store import Database
 
 MOST_GRADES = 11
-_ID_OF_LEVEL = {"session": "session_id", "trace": "trace_id", "tool_call": "span_id"}
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def calibrate_evaluator(db: Database, scale: Scale, labels: Sequence[Label], thr
 
 def _pair_up(db: Database, scale: Scale, labels: Sequence[Label]) -> tuple[list[_Pair], list[int]]:
     """With the rows whose target has no score."""
-    column, wanted = _ID_OF_LEVEL[scale.level], []
+    column, wanted = TARGET_IDS[scale.level][-1], []
     for index, label in enumerate(labels):
         if not (target := label.ids.get("item") or label.ids.get(column)):
             raise UsageError(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tracegrade.evaluators import per_session
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
-from tracegrade.evaluators.per_session.scorers.prompted import Rubric, rubrics_of
+from tracegrade.evaluators.per_session.scorers.rubrics import Rubric, rubrics_of
 from tracegrade.settings import Settings
 from tracegrade.store import Database
 

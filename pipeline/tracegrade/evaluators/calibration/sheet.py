@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tracegrade.evaluators.calibration.scales import Scale
 from tracegrade.evaluators.per_session import transcript
-from tracegrade.evaluators.per_session.placeholders import missing_reference
 from tracegrade.evaluators.per_session.reading import read_sessions
+from tracegrade.evaluators.per_session.scorers.rubrics import fitting_rubric
 from tracegrade.evaluators.per_session.session import Target, targets_of
 from tracegrade.store import Database, read_sql
 
@@ -25,11 +25,10 @@ def rows_to_label(db: Database, scale: Scale, size: int) -> Iterator[dict[str, s
 
 
 def _shown(scale: Scale, target: Target) -> dict[str, str]:
-    if rubric := next((each for each in scale.rubrics if not missing_reference(each.placeholders, target)), None):
+    if rubric := fitting_rubric(scale.rubrics, target):
         prompt, _ = rubric.prompt(target, scale.level, CELL_CHARS)
         question = prompt.question.removesuffix(rubric.how_to_answer).strip()
-        choices = "\n".join(f"{rating.label}: {rating.definition}".removesuffix(": ") for rating in rubric.scale)
-        return {"choices": choices, "question": question, "transcript": prompt.evidence}
+        return {"choices": "\n".join(rubric.choices), "question": question, "transcript": prompt.evidence}
     lines = transcript.context(target)
     if scale.level != "session":
         lines.append(

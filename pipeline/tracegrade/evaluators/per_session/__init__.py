@@ -29,9 +29,7 @@ def chosen_by_default(settings: Settings) -> list[str]:
         return chosen
     judges = [each for each, _ in own if isinstance(each, SessionEvaluator) and each.needs_judge]
     named = settings.scoring.evaluators
-    names_own = {each.id.casefold().partition("/")[0] for each in judges} & {
-        n.casefold().partition("/")[0] for n in named
-    }
+    names_own = {_without_dimension(each.id) for each in judges} & set(map(_without_dimension, named))
     names_shipped = any(find_judge(name, shipped_judges(None)) for name in named)
     return chosen if names_own or names_shipped else [*DEFAULT_JUDGES, *chosen]
 
@@ -62,6 +60,10 @@ def estimate(draft: "Draft", evaluators: Sequence[Evaluator], settings: Settings
 
     paid = [each for each in evaluators if isinstance(each, SessionEvaluator) and each.paid_to]
     return estimate_judges(draft, paid, settings)
+
+
+def _without_dimension(name: str) -> str:
+    return name.casefold().partition("/")[0]
 
 
 def _own(settings: Settings) -> list[tuple[Evaluator, bool]]:

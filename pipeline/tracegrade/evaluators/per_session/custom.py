@@ -9,21 +9,18 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import duckdb
-from pydantic import ValidationError
-
 from tracegrade.errors import UsageError, suggestion
+from tracegrade.evaluators import user_sql
 from tracegrade.evaluators.model import Evaluator, Level, SqlEvaluator
 from tracegrade.evaluators.per_session.agentcore_config import read_config, read_json
 from tracegrade.evaluators.per_session.catalog import Method, SessionEvaluator, find_judge, prompt_file, shipped_judges
 from tracegrade.evaluators.per_session.placeholders import check_placeholders
 from tracegrade.evaluators.per_session.user_code import code_behind
-from tracegrade.settings import Settings, describe_faults
+from tracegrade.settings import Settings
+from tracegrade.settings.faults import validated
 from tracegrade.settings.judge import CustomEvaluator
-from tracegrade.store import literal, read_sql
 
 _NAME = re.compile(r"[A-Za-z][\w-]{0,63}", re.ASCII)
-_IDS = {"session": "session_id", "trace": "session_id, trace_id", "tool_call": "session_id, trace_id, span_id"}
 _METHODS: dict[str, Method] = {"function": "function", "handler": "handler", "lambda_arn": "lambda"}
 
 
@@ -64,12 +61,8 @@ def _with_config(name: str, table: CustomEvaluator, path: Path) -> tuple[CustomE
     values, inference = read_config(path)
     if table.handler:
         values = {key: value for key, value in values.items() if key not in ("lambda_arn", "timeout_seconds")}
-    try:
-        return CustomEvaluator.model_validate(
-            values | table.model_dump(exclude_unset=True, exclude={"config"})
-        ), inference
-    except ValidationError as error:
-        raise UsageError(f"the evaluator {name}, from {path}, is wrong:\n{describe_faults(error)}") from error
+    values |= table.model_dump(exclude_unset=True, exclude={"config"})
+    return validated(CustomEvaluator, values, f"the evaluator {name}, from {path}, is wrong"), inference
 
 
 def _digest(*logic: object) -> str:
@@ -166,37 +159,19 @@ def _code(name: str, table: CustomEvaluator) -> SessionEvaluator:
 
 
 def _query(name: str, table: CustomEvaluator, sql: str) -> SqlEvaluator:
-    """DuckDB's `query` takes one select and nothing else, whatever semicolon or comment follows it."""
     level = _level(name, table)
-    query = (
-        f"with given as (select *, [{_IDS[level]}] as target from query(\n{literal(sql)})),\n"
-        f"bounds as (select {literal(table.low)}::double as low, {literal(table.high)}::double as high)\n"
-        f"select * from (\n{read_sql('judges/own_query')})"
-    )
+    query = user_sql.own_query(sql, level, table.low, table.high)
     return SqlEvaluator(**_common(name, table, level, "A SQL query.", sql.split()), query=query)
 
 
 def _search(name: str, table: CustomEvaluator) -> SqlEvaluator:
     if table.regex:
-        try:
-            with duckdb.connect() as connection:
-                connection.execute(f"select regexp_matches('', {literal(table.regex)})")
-        except duckdb.Error as error:
-            raise UsageError(f"the regex of {name} is not RE2, which has no look-around: {error}") from error
-    terms = table.keywords or [str(table.regex)]
-    ignore_case = bool(table.keywords) if table.ignore_case is None else table.ignore_case
-    patterns = [f"regexp_escape(nfc_normalize({literal(t)}))" if table.keywords else literal(t) for t in terms]
-    answer = "nfc_normalize(response)" if table.keywords else "response"
-    tests = ", ".join(f"regexp_matches({answer}, {pattern}, '{'i' if ignore_case else 'c'}')" for pattern in patterns)
-    query = (
-        f"with searched as (select session_id, trace_id, answered, {literal(table.expect)} as expect, "
-        f"{literal(terms)} as terms, [{tests}] as is_found from turns)\n"
-        f"select * from (\n{read_sql('judges/answer_search')})"
-    )
+        user_sql.check_regex(name, table.regex)
+    are_keywords, terms = bool(table.keywords), table.keywords or [str(table.regex)]
+    ignore_case = are_keywords if table.ignore_case is None else table.ignore_case
     description = (
-        f"The answer has {table.expect} of some keywords."
-        if table.keywords
-        else "The answer is searched for a pattern."
+        f"The answer has {table.expect} of some keywords." if are_keywords else "The answer is searched for a pattern."
     )
-    common = _common(name, table, _fixed_level(name, table, "trace"), description, patterns, table.expect, ignore_case)
-    return SqlEvaluator(**common, query=query)
+    logic = (terms, are_keywords, table.expect, ignore_case)
+    query = user_sql.search_query(terms, table.expect, are_keywords=are_keywords, ignore_case=ignore_case)
+    return SqlEvaluator(**_common(name, table, _fixed_level(name, table, "trace"), description, *logic), query=query)

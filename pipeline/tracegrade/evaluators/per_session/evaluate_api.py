@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 from tracegrade.errors import UsageError
 from tracegrade.evaluators.per_session.agentcore_config import read_json
 from tracegrade.evaluators.per_session.budget import Tokens
-from tracegrade.settings import describe_faults
+from tracegrade.settings.faults import describe_faults
 from tracegrade.settings.section import Section
 
 MAX_EXPLANATION = 2048

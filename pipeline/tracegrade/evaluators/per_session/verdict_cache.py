@@ -47,9 +47,8 @@ class VerdictCache:
         return {row["key"]: Score(row["value"], row["explanation"], row["label"]) for row in rows}
 
     def add(self, key: str, score: Score) -> None:
-        row: dict[str, object] = {"key": key, "value": score.value, "label": score.label}
-        row["explanation"] = score.explanation
+        row = {"key": key, "value": score.value, "label": score.label, "explanation": score.explanation}
         with self._lock, self._own.open("ab") as file:
             file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
-            self._fresh.append(row | {"file": self._own.name})
+            self._fresh.append({**row, "file": self._own.name})
             self.files_used.add(self._own.name)

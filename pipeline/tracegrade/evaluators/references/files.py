@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from tracegrade.errors import UsageError, suggestion
 from tracegrade.evaluators.references.scenario import Scenario
 from tracegrade.progress import SILENT, Progress
-from tracegrade.settings import describe_faults
+from tracegrade.settings.faults import describe_faults
 
 _LISTS = ("scenarios", "examples", "sessionMetadata", "evaluationMetadata", "evaluationReferenceInputs")
 _ENTRY_KEYS = {"turns", "scenarioid", "input", "prompt", "context", "groundtruth"}

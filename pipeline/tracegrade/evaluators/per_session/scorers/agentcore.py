@@ -13,7 +13,7 @@ from tracegrade.evaluators.per_session.judges.caller import Caller
 from tracegrade.evaluators.per_session.judges.protocol import CallFailed, NoVerdict
 from tracegrade.evaluators.per_session.score import Score
 from tracegrade.evaluators.per_session.scorers.base import Request, Scorer, without_a_call
-from tracegrade.evaluators.per_session.scorers.prompted import Rubric, choose_rubric, rubrics_of
+from tracegrade.evaluators.per_session.scorers.rubrics import Rubric, choose_rubric, rubrics_of
 from tracegrade.evaluators.per_session.session import Target
 from tracegrade.evaluators.per_session.verdict_cache import verdict_key
 from tracegrade.settings.judge import JudgeSettings
