@@ -1,8 +1,6 @@
 -- One row per service and evaluator that applies to it: the weakest first, so that a cap hides only healthy ones.
 select
     service_summary.* exclude (run),
-    evaluators.low,
-    evaluators.high,
     evaluators.gates,
     shortfall(service_summary.mean, evaluators.low, evaluators.high, evaluators.lower_is_better) as gap,
     count(*) over () as total

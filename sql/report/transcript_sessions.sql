@@ -8,7 +8,6 @@ select
     sessions.duration_ms,
     sessions.turn_count,
     sessions.failed_turn_count,
-    sessions.tool_call_count,
     sessions.cost_usd,
     sessions.trajectory,
     session_references.expected_trajectory,

@@ -11,7 +11,6 @@ spread as (
         measure,
         count(*) as sessions,
         sum(amount) as total,
-        avg(amount) as mean,
         quantile_cont(amount, [0.5, 0.95, 0.99]) as quantiles,
         max(amount) as largest
     from measured
@@ -48,7 +47,6 @@ select
     scaled.measure,
     scaled.sessions,
     scaled.total,
-    scaled.mean,
     scaled.quantiles[1] as median,
     scaled.quantiles[2] as p95,
     scaled.largest,

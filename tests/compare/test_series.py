@@ -6,8 +6,7 @@ import pytest
 import tracegrade
 from support.telemetry import Evaluation, Session, write_archive
 from tracegrade.compare import score_history
-from tracegrade.compare.history import find_drift
-from tracegrade.compare.result import ScorePoint
+from tracegrade.compare.history import ScorePoint, find_drift
 
 SCORE = {"evaluator": "quality", "low": 0, "high": 1, "lower_is_better": False}
 

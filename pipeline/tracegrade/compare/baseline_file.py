@@ -7,21 +7,27 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import sha256
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from tracegrade.compare.packing import as_gaps, packed
-from tracegrade.compare.result import Measure
 from tracegrade.credentials import mask_credentials
 from tracegrade.errors import UsageError
 from tracegrade.settings import Settings
 from tracegrade.store import Database, Manifest, read_sql
 
+if TYPE_CHECKING:
+    from tracegrade.compare.result import Measure
+
 FORMAT, FORMAT_VERSION = "tracegrade-baseline", 1
 PLAIN_SESSIONS = 1000
 """A larger run is packed, and keeps the ids of only this many sessions: they serve as examples, and decide nothing."""
-USAGE_METRICS: dict[str, Measure] = {"Check.Latency": "latency_ms", "Check.Tokens": "tokens", "Check.Cost": "cost_usd"}
+USAGE_METRICS: dict[str, "Measure"] = {
+    "Check.Latency": "latency_ms",
+    "Check.Tokens": "tokens",
+    "Check.Cost": "cost_usd",
+}
 """Their scores are columns of `sessions`, so the file does not hold them twice."""
 _HASHED_MARKS = ("reference", "system_prompt", "user")
 

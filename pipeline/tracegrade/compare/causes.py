@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 from scipy import special
 
-from tracegrade.compare.estimates import Design, benjamini_hochberg, cluster_effect, estimate
+from tracegrade.compare.estimates import Design, benjamini_hochberg, cluster_effect, estimate, mantel_haenszel_weights
 from tracegrade.compare.features import FEWEST_SESSIONS, Feature, features_of
 from tracegrade.compare.gate import Tested
 from tracegrade.compare.matching import Matched
@@ -97,8 +97,7 @@ def _shift(feature: Feature, whole: Design) -> _Shift | None:
     if feature.rivals is not None and z <= 0:
         return None
     # The test's own weights, so that the rates move the way that z says, whatever the mix of scenarios or strata.
-    weights = counts.prod(axis=1) / np.maximum(sizes, 1)
-    before, after = weights @ (having / np.maximum(counts, 1)) / weights.sum()
+    before, after = mantel_haenszel_weights(counts) @ (having / np.maximum(counts, 1))
     return _Shift(feature, round(float(before), 12), round(float(after), 12), z)
 
 
@@ -166,7 +165,7 @@ def _examples(telling: Flags, design: Design, ids: Texts) -> list[tuple[str, ...
     each = 1 if design.paired else EXAMPLES
     return [
         tuple(one for group in groups for one in ids[telling & side & (design.groups == group)][:each])[:EXAMPLES]
-        for side in (~design.is_candidate, design.is_candidate)
+        for side in design.sides
     ]
 
 
@@ -180,7 +179,7 @@ def _link(feature: Feature, score: Tested, whole: Design) -> float | None:
     df = chosen.sum() - design.counts.any(axis=1).sum() - 2
     if df < 1:
         return None
-    has, values = _centred(feature.has[chosen].astype(float), design), _centred(score.values[chosen], design)
+    has, values = _unexplained(feature.has[chosen].astype(float), design), _unexplained(score.values[chosen], design)
     if (spread := has @ has) < 1e-6:
         return None
     slope = has @ values / spread
@@ -192,12 +191,7 @@ def _link(feature: Feature, score: Tested, whole: Design) -> float | None:
     return effect if score.worse * effect > 1e-9 * score.scale else None
 
 
-def _centred(values: Floats, design: Design) -> Floats:
+def _unexplained(values: Floats, design: Design) -> Floats:
     """Less what the scenario and the run explain."""
-
-    def within_groups(column: Floats) -> Floats:
-        means = design.totals(column).sum(axis=1) / np.maximum(design.counts.sum(axis=1), 1)
-        return np.asarray(column - means[design.groups])
-
-    values, run = within_groups(values), within_groups(design.is_candidate.astype(float))
+    values, run = design.centred(values), design.centred(design.is_candidate.astype(float))
     return np.asarray(values - run * (run @ values) / max(float(run @ run), 1e-30))

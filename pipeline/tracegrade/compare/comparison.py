@@ -18,6 +18,7 @@ from tracegrade.compare.result import (
     Side,
     Verdict,
 )
+from tracegrade.compare.scale import worse_sign
 from tracegrade.compare.scenarios import scenario_changes
 from tracegrade.compare.slices import adjusted, slice_changes, traffic_mix
 from tracegrade.compare.snapshot import Snapshot
@@ -37,7 +38,7 @@ _LOW_COVERAGE = (
 )
 
 
-class _Finding(NamedTuple):
+class _Objection(NamedTuple):
     """A reason not to pass. A refusal outranks a regression: with another judge, the whole gate is in doubt."""
 
     verdict: Verdict
@@ -79,12 +80,12 @@ def compare_snapshots(baseline: Snapshot, candidate: Snapshot, settings: Setting
         *rules.must_pass(candidate, policy),
         *rules.budgets(candidate, usage, policy, labelled),
     ]
-    findings = [
+    objections = [
         *_faults_of_runs(runs, labelled),
-        *(found for matched in matches for found in _findings(matched, changes, policy)),
-        *(_Finding(rule.verdict, rule.reason, rule.service) for rule in checked if rule.verdict != "passed"),
+        *(each for matched in matches for each in _objections(matched, changes, policy)),
+        *(_Objection(rule.verdict, rule.reason, rule.service) for rule in checked if rule.verdict != "passed"),
     ]
-    verdict, reasons = _conclusion(found._replace(text=_about(found.service, found.text)) for found in findings)
+    verdict, reasons = _conclusion(each._replace(text=_about(each.service, each.text)) for each in objections)
     causes = [cause for each in services for cause in find_causes(each.matched, each.tested, len(services))]
     scenarios = [change for each in services for change in scenario_changes(each.matched, each.gating, each.regressed)]
     scenarios += [change for matched in matches for change in matched.left_out]
@@ -98,7 +99,7 @@ def compare_snapshots(baseline: Snapshot, candidate: Snapshot, settings: Setting
         strict=gate.strict,
         baseline=_side(baseline, sum(len(matched.sessions.places[0]) for matched in matches)),
         candidate=_side(candidate, sum(len(matched.sessions.places[1]) for matched in matches)),
-        services=tuple(_service_verdicts(findings, matches, runs)),
+        services=tuple(_service_verdicts(objections, matches, runs)),
         evaluators=tuple(changes),
         rules=tuple(sorted(checked, key=lambda rule: _WORST_FIRST.index(rule.verdict))),
         usage=tuple(usage),
@@ -121,23 +122,25 @@ def check_attributes(run: Snapshot, gate: GateSettings) -> None:
         )
 
 
-def _faults_of_runs(runs: dict[str, Snapshot], labelled: bool) -> Iterator[_Finding]:
+def _faults_of_runs(runs: dict[str, Snapshot], labelled: bool) -> Iterator[_Objection]:
     for side, run in runs.items():
         if not len(run):
-            yield _Finding("no_verdict", f"The {side} has no sessions. To see why, run `tracegrade doctor` on it.")
+            yield _Objection("no_verdict", f"The {side} has no sessions. To see why, run `tracegrade doctor` on it.")
         if run.incomplete_reasons:
-            yield _Finding("no_verdict", f"The {side} is incomplete: {'; '.join(run.incomplete_reasons).rstrip('.')}.")
+            yield _Objection(
+                "no_verdict", f"The {side} is incomplete: {'; '.join(run.incomplete_reasons).rstrip('.')}."
+            )
     for name in runs["baseline"].services if labelled else ():
         if name not in runs["candidate"].services:
-            yield _Finding("no_verdict", "The candidate has no sessions of this service.", shown_service(name))
+            yield _Objection("no_verdict", "The candidate has no sessions of this service.", shown_service(name))
 
 
-def _findings(matched: Matched, changes: Sequence[EvaluatorChange], policy: Policy) -> Iterator[_Finding]:
+def _objections(matched: Matched, changes: Sequence[EvaluatorChange], policy: Policy) -> Iterator[_Objection]:
     """Whatever keeps a service from passing."""
     label = matched.whole.label
     if not matched.group_names:
         shared = "scenario whose reference is unchanged" if matched.design.paired else "stratum"
-        yield _Finding("no_verdict", f"The runs share no {shared}.", label)
+        yield _Objection("no_verdict", f"The runs share no {shared}.", label)
         return
     gating = [change for change in changes if change.gates and change.service == label]
     alike: dict[tuple[Verdict, str], list[str]] = defaultdict(list)
@@ -145,32 +148,32 @@ def _findings(matched: Matched, changes: Sequence[EvaluatorChange], policy: Poli
         if change.verdict != "passed":
             alike[change.verdict, change.reason].append(change.evaluator)
     for (verdict, reason), names in alike.items():
-        yield _Finding(verdict, f"{', '.join(names)}: {reason}.", label, reason in policy.refusals.values())
+        yield _Objection(verdict, f"{', '.join(names)}: {reason}.", label, reason in policy.refusals.values())
     # A score named for the gate may belong to another service, but one of them must have it.
     if unscored := [name for name in policy.named if all(change.evaluator != name for change in changes)]:
-        yield _Finding("no_verdict", f"Neither run has a score of {', '.join(unscored)}.", label)
+        yield _Objection("no_verdict", f"Neither run has a score of {', '.join(unscored)}.", label)
     elif not any(change.delta is not None or change.verdict == "no_verdict" for change in gating):
-        yield _Finding("no_verdict", "There is nothing to gate on: no gating score is in both runs.", label)
+        yield _Objection("no_verdict", "There is nothing to gate on: no gating score is in both runs.", label)
     for doubt in matched.doubts:
-        yield _Finding("inconclusive", doubt, label)
+        yield _Objection("inconclusive", doubt, label)
 
 
-def _conclusion(findings: Iterable[_Finding]) -> tuple[Verdict, tuple[str, ...]]:
+def _conclusion(objections: Iterable[_Objection]) -> tuple[Verdict, tuple[str, ...]]:
     """The worst verdict, with its reasons first. Beside a worse verdict, what is merely inconclusive is left out."""
-    ordered = sorted(findings, key=lambda found: (not found.is_refusal, _WORST_FIRST.index(found.verdict)))
+    ordered = sorted(objections, key=lambda each: (not each.is_refusal, _WORST_FIRST.index(each.verdict)))
     if not ordered:
         return "passed", ("Every gating score rules out a drop as large as its tolerance.",)
     worst = ordered[0].verdict
-    return worst, tuple(found.text for found in ordered if found.verdict == worst or found.verdict != "inconclusive")
+    return worst, tuple(each.text for each in ordered if each.verdict == worst or each.verdict != "inconclusive")
 
 
 def _service_verdicts(
-    findings: Sequence[_Finding], matches: Sequence[Matched], runs: dict[str, Snapshot]
+    objections: Sequence[_Objection], matches: Sequence[Matched], runs: dict[str, Snapshot]
 ) -> Iterator[ServiceVerdict]:
     """What is wrong with a whole run is wrong with each of its services."""
     by_label = {matched.whole.label: matched for matched in matches}
-    for label in sorted({*by_label, *(found.service for found in findings if found.service)}, key=str):
-        verdict, reasons = _conclusion(found for found in findings if found.service in (None, label))
+    for label in sorted({*by_label, *(each.service for each in objections if each.service)}, key=str):
+        verdict, reasons = _conclusion(each for each in objections if each.service in (None, label))
         matched = by_label.get(label)
         before, after = (
             sum(len(places) for name, places in run.services.items() if label in (None, shown_service(name)))
@@ -241,5 +244,5 @@ def _side(run: Snapshot, compared: int) -> Side:
 
 
 def _worst_first(change: EvaluatorChange) -> tuple[bool, int, float]:
-    drop = (change.delta or 0) * (1 if change.lower_is_better else -1) / (change.tolerance or 1)
+    drop = (change.delta or 0) * worse_sign(change.lower_is_better) / (change.tolerance or 1)
     return not change.gates, _WORST_FIRST.index(change.verdict), -drop

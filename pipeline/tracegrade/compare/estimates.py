@@ -22,6 +22,14 @@ class Design:
     paired: bool
     clusters: Places | None = None
 
+    @property
+    def sides(self) -> tuple[Flags, Flags]:
+        return ~self.is_candidate, self.is_candidate
+
+    def known_by_side(self, values: Floats) -> tuple[Floats, Floats]:
+        before, after = (values[side & ~np.isnan(values)] for side in self.sides)
+        return before, after
+
     def where(self, chosen: Flags | Places) -> Self:
         clusters = None if self.clusters is None else self.clusters[chosen]
         return type(self)(self.is_candidate[chosen], self.groups[chosen], self.paired, clusters)
@@ -38,6 +46,12 @@ class Design:
         """A row for each group: the baseline's sum and the candidate's."""
         size = 2 * (self.groups.max(initial=-1) + 1)
         return np.bincount(self.cells, values, minlength=size).reshape(-1, 2).astype(float)
+
+    def centred(self, values: Floats) -> Floats:
+        """Each value less the mean of its group, over both sides. A gap takes that mean, and so becomes 0."""
+        known = ~np.isnan(values)
+        means = self.totals(np.where(known, values, 0)).sum(axis=1) / np.maximum(self.totals(known).sum(axis=1), 1)
+        return np.where(known, values - means[self.groups], 0)
 
     @property
     def smallest_p(self) -> float:
@@ -120,9 +134,7 @@ def estimate(values: Floats, design: Design, scale: float) -> Estimate | None:
         centres = means.mean(axis=0)
         spread, df = np.std(means[:, 1] - means[:, 0], ddof=1) / np.sqrt(len(counts)), len(counts) - 1.0
     else:
-        # Mantel-Haenszel weights: both sides get one mix, in which a stratum that is rare on either counts little.
-        weights = design.counts.prod(axis=1) / np.maximum(design.counts.sum(axis=1), 1)
-        weights /= weights.sum()
+        weights = mantel_haenszel_weights(design.counts)
         centres = weights @ cell_means
         spread, df = _welch(values, residuals, design, weights)
     is_small = min(values.sum(), len(values) - values.sum(), *sizes) < SMALL_COUNT
@@ -141,20 +153,29 @@ def estimate(values: Floats, design: Design, scale: float) -> Estimate | None:
     )
 
 
+def mean_of(values: Floats) -> float | None:
+    return round(float(values.mean()), 12) if len(values) else None
+
+
+def mantel_haenszel_weights(counts: Floats) -> Floats:
+    """One mix of groups for both sides, in which a group that is rare on either counts little."""
+    weights = counts.prod(axis=1) / np.maximum(counts.sum(axis=1), 1)
+    return np.asarray(weights / weights.sum())
+
+
 def _welch(values: Floats, residuals: Floats, design: Design, weights: Floats) -> tuple[float, float]:
     """The standard error of a stratified difference, and its degrees of freedom."""
     counts, squares = design.counts, design.totals(residuals**2)
     if counts.sum(axis=0).min() < 2:
         return 0.0, 0.0
     shares = weights[:, None] ** 2 / np.maximum(counts, 1)
-    sides = (~design.is_candidate, design.is_candidate)
-    overall = np.array([values[side].var(ddof=1) for side in sides])
+    overall = np.array([values[side].var(ddof=1) for side in design.sides])
     variances = np.where(counts > 1, squares / np.maximum(counts - 1, 1), overall)
     own = (shares * variances).sum(axis=0)
     # A small side that saw no rare failure shows no variance, and Welch's error alone would then raise false alarms.
     pooled = (shares * ((variances * counts).sum(axis=1) / np.maximum(counts.sum(axis=1), 1))[:, None]).sum(axis=0)
     influence = residuals * (weights[:, None] / np.maximum(counts, 1)).ravel()[design.cells]
-    inflation, units = np.array([cluster_effect(influence[side], design.where(side)) for side in sides]).T
+    inflation, units = np.array([cluster_effect(influence[side], design.where(side)) for side in design.sides]).T
     parts = max(own * inflation, pooled * inflation, key=sum)
     df = parts.sum() ** 2 / (parts**2 / (units - 1)).sum() if parts.sum() > 1e-30 else units.sum() - 2
     return float(np.sqrt(parts.sum())), max(1.0, float(df))

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from tracegrade.compare.estimates import Estimate, estimate, holm
+from tracegrade.compare.estimates import Estimate, estimate, holm, mean_of
 from tracegrade.compare.matching import Matched, Sessions
 from tracegrade.compare.permutation import shuffled_p_values
 from tracegrade.compare.policy import Policy
 from tracegrade.compare.result import EvaluatorChange, LabelCount, Verdict
-from tracegrade.compare.scale import ALPHA, scale_of, shown
+from tracegrade.compare.scale import ALPHA, scale_of, shown, worse_sign
 from tracegrade.compare.snapshot import Floats, Scorer
 
 _POWER = float(special.ndtri(0.8))
@@ -32,8 +32,7 @@ class Tested:
 
     @property
     def worse(self) -> int:
-        """The sign of a change for the worse."""
-        return 1 if self.scorer.lower_is_better else -1
+        return worse_sign(self.scorer.lower_is_better)
 
     @property
     def drop(self) -> float:
@@ -50,7 +49,7 @@ def judge_scores(matched: Matched, policy: Policy, services: int) -> tuple[list[
             continue
         if gates and matched.design.paired:
             scores = np.stack([-each.worse * each.values / each.scale for each in family], axis=1)
-            bounded = np.array([None not in (each.scorer.low, each.scorer.high) for each in family])
+            bounded = np.array([each.scorer.is_bounded for each in family])
             p_values = shuffled_p_values(scores, bounded, matched.design, services)
         else:
             p_values = holm(np.array([each.estimate.p_value(each.worse) for each in family]))
@@ -65,7 +64,7 @@ def _measure(scorer: Scorer, matched: Matched, policy: Policy) -> Tested | Evalu
     """A finished change if the score cannot be tested, and None if it applies to neither side."""
     name, sessions, design = scorer.evaluator, matched.sessions, matched.design
     values = sessions.column(lambda run: run.score(name))
-    before, after = (values[side & ~np.isnan(values)] for side in (~design.is_candidate, design.is_candidate))
+    before, after = design.known_by_side(values)
     coverage = [_coverage(sessions, side, name) for side in (0, 1)]
     is_named = name in policy.named
     change = EvaluatorChange(
@@ -77,8 +76,8 @@ def _measure(scorer: Scorer, matched: Matched, policy: Policy) -> Tested | Evalu
         lower_is_better=scorer.lower_is_better,
         low=scorer.low,
         high=scorer.high,
-        baseline=round(float(before.mean()), 12) if len(before) else None,
-        candidate=round(float(after.mean()), 12) if len(after) else None,
+        baseline=mean_of(before),
+        candidate=mean_of(after),
         baseline_sessions=len(before),
         candidate_sessions=len(after),
         baseline_coverage=coverage[0],
@@ -184,7 +183,7 @@ def interval_of(tested: Tested, found: Estimate) -> tuple[float | None, float | 
     """The 95% interval of a change, cut to what the score's scale allows."""
     if (interval := found.interval()) is None:
         return None, None
-    reach = math.inf if None in (tested.scorer.low, tested.scorer.high) else max(tested.scale, abs(found.delta))
+    reach = max(tested.scale, abs(found.delta)) if tested.scorer.is_bounded else math.inf
     return max(interval[0], -reach), min(interval[1], reach)
 
 
@@ -222,7 +221,7 @@ def _detectable_drop(tested: Tested, min_drop: float, tests: int) -> float | Non
             fallen = max(rate - drop, 0.5)
             growth = max(0, fallen * (1 - fallen) - rate * (1 - rate)) if rate > 0.5 else 0
             drop = errors * math.sqrt(noise**2 + growth / found.sizes[1])
-    if None not in (tested.scorer.low, tested.scorer.high) and drop > tested.scale:
+    if tested.scorer.is_bounded and drop > tested.scale:
         return None
     return max(drop, min_drop + _POWER * noise)
 

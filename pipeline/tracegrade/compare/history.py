@@ -6,10 +6,10 @@ Every baseline report calls this, so it uses the standard library alone.
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from tracegrade.compare.result import Drift, ScoreHistory, ScorePoint
-from tracegrade.compare.scale import ALPHA, scale_of, shown
+from tracegrade.compare.scale import ALPHA, scale_of, shown, worse_sign
 from tracegrade.store import Run, Store, read_sql
 
 RUNS_SHOWN = 60
@@ -17,6 +17,42 @@ DRIFT_WINDOWS = (7, 30)
 """The latest runs to fit a line to: a long window alone would hide a recent slide behind a long calm."""
 FEWEST_DRIFT_RUNS = 5
 SMALLEST_DRIFT = 0.02
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScorePoint:
+    run: str
+    created_at: str  # ISO 8601, UTC
+    mean: float
+    ci_low: float | None
+    ci_high: float | None
+    sessions: int
+    verdict: str | None  # of the run's own `--against`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drift:
+    """A steady move for the worse. `change` is that of the fitted line, from the run `since` to the last."""
+
+    since: str
+    runs: int
+    change: float
+    p_value: float
+    description: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreHistory:
+    """One score over the runs of a series that measured it the same way, oldest first."""
+
+    evaluator: str
+    service: str | None
+    gates: bool
+    lower_is_better: bool
+    low: float | None
+    high: float | None
+    points: tuple[ScorePoint, ...]
+    drift: Drift | None = None
 
 
 def score_history(store: Store, run: Run) -> list[ScoreHistory]:
@@ -64,7 +100,7 @@ def _measured_as(row: dict[str, Any]) -> tuple[Any, ...]:
 def find_drift(points: Sequence[ScorePoint], evaluator: dict[str, Any], family: int) -> Drift | None:
     """A fitted line that falls by more than the scatter around it explains. `family` counts the scores so tested."""
     windows = {len(points[-size:]) for size in DRIFT_WINDOWS if len(points) >= FEWEST_DRIFT_RUNS}
-    worse = 1 if evaluator["lower_is_better"] else -1
+    worse = worse_sign(evaluator["lower_is_better"])
     for size in sorted(windows, reverse=True):
         recent = points[-size:]
         change, t = _trend([point.mean for point in recent])

@@ -63,12 +63,7 @@ def _every_deal(weights: Floats, design: Design, varying: Flags) -> Floats:
 
 def _drop_weights(scores: Floats, design: Design) -> Floats:
     """Numbers whose sum over a scenario's candidate sessions is its drop. A gap takes the scenario's pooled mean."""
-    known = ~np.isnan(scores)
-    pooled = [
-        design.totals(column).sum(axis=1) / np.maximum(design.totals(has).sum(axis=1), 1)
-        for column, has in zip(np.where(known, scores, 0).T, known.T, strict=True)
-    ]
-    centred = np.where(known, scores - np.stack(pooled, axis=1)[design.groups], 0)
+    centred = np.stack([design.centred(column) for column in scores.T], axis=1)
     return np.asarray(-centred * (1 / np.maximum(design.counts, 1)).sum(axis=1)[design.groups, None])
 
 

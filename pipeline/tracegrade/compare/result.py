@@ -4,9 +4,11 @@ Scores are on each evaluator's own scale, and every `delta` is the candidate min
 each run holds one service. Rates and shares run from 0 to 1. What is unknown is None.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
+
+import orjson
 
 Verdict = Literal["regressed", "passed", "inconclusive", "no_verdict"]
 Measure = Literal["latency_ms", "tokens", "cost_usd"]
@@ -253,48 +255,6 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """What regression.json holds."""
-        found: dict[str, Any] = _with_lists(asdict(self))
+        found: dict[str, Any] = orjson.loads(orjson.dumps(replace(self, report_folder=None)))
         del found["report_folder"]
         return found | {"exit_code": self.exit_code}
-
-
-def _with_lists(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _with_lists(item) for name, item in value.items()}
-    return [_with_lists(item) for item in value] if isinstance(value, tuple) else value
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScorePoint:
-    run: str
-    created_at: str  # ISO 8601, UTC
-    mean: float
-    ci_low: float | None
-    ci_high: float | None
-    sessions: int
-    verdict: str | None  # of the run's own `--against`
-
-
-@dataclass(frozen=True, kw_only=True)
-class Drift:
-    """A steady move for the worse. `change` is that of the fitted line, from the run `since` to the last."""
-
-    since: str
-    runs: int
-    change: float
-    p_value: float
-    description: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class ScoreHistory:
-    """One score over the runs of a series that measured it the same way, oldest first."""
-
-    evaluator: str
-    service: str | None
-    gates: bool
-    lower_is_better: bool
-    low: float | None
-    high: float | None
-    points: tuple[ScorePoint, ...]
-    drift: Drift | None = None

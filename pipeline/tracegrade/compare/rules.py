@@ -56,7 +56,7 @@ def must_pass(candidate: Snapshot, policy: Policy) -> Iterator[RuleResult]:
     is_judged = np.zeros(len(candidate), dtype=bool)
     has_gap = is_judged.copy()
     for name in gating:
-        if None not in (candidate.evaluators[name].low, candidate.evaluators[name].high):
+        if candidate.evaluators[name].is_bounded:
             is_judged |= ~np.isnan(candidate.score(name))
             has_gap |= candidate.has("unscored", name)
     known = sorted(set(candidate.scenarios) - {""})

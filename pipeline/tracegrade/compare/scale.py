@@ -9,6 +9,11 @@ def shown(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
 
 
+def worse_sign(lower_is_better: bool) -> int:
+    """The sign of a change for the worse."""
+    return 1 if lower_is_better else -1
+
+
 def scale_of(low: float | None, high: float | None, baseline_mean: float) -> float:
     """What tolerances are a share of: the length of a score's scale or, if it has no ends, the baseline's mean."""
     if low is not None and high is not None and high > low:

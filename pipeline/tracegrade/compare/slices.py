@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from tracegrade.compare.estimates import benjamini_hochberg, estimate
+from tracegrade.compare.estimates import benjamini_hochberg, estimate, mean_of
 from tracegrade.compare.gate import Tested, interval_of
 from tracegrade.compare.matching import Matched
 from tracegrade.compare.result import MixShare, SliceChange
 from tracegrade.compare.scale import ALPHA
-from tracegrade.compare.snapshot import Flags, Floats, Texts, numbered
+from tracegrade.compare.snapshot import Flags, Texts, numbered
 from tracegrade.settings.gate import GateSettings
 
 SMALLEST_SLICE = 10
@@ -28,7 +28,7 @@ def slice_changes(matched: Matched, scores: Sequence[Tested], gate: GateSettings
             design = matched.design.where(chosen)
             for score in scores:
                 values = score.values[chosen]
-                before, after = (values[~np.isnan(values) & (design.is_candidate == side)] for side in (False, True))
+                before, after = design.known_by_side(values)
                 change = SliceChange(
                     by=by,
                     value=value,
@@ -36,8 +36,8 @@ def slice_changes(matched: Matched, scores: Sequence[Tested], gate: GateSettings
                     evaluator=score.scorer.evaluator,
                     baseline_sessions=len(before),
                     candidate_sessions=len(after),
-                    baseline=_mean(before),
-                    candidate=_mean(after),
+                    baseline=mean_of(before),
+                    candidate=mean_of(after),
                 )
                 if found := estimate(values, design, score.scale):
                     low, high = interval_of(score, found)
@@ -93,7 +93,3 @@ def _parts(values: Texts) -> Iterator[tuple[str, Flags]]:
         yield names[code], codes == code
     if len(names) > MOST_VALUES:
         yield OTHERS, ~np.isin(codes, commonest)
-
-
-def _mean(values: Floats) -> float | None:
-    return round(float(values.mean()), 12) if len(values) else None

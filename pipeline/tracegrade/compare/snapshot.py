@@ -48,6 +48,10 @@ class Scorer(_Part):
     lower_is_better: bool
     gates: bool
 
+    @property
+    def is_bounded(self) -> bool:
+        return self.low is not None and self.high is not None
+
 
 class Summary(_Part):
     service: str | None

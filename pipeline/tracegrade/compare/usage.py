@@ -16,13 +16,14 @@ def usage_changes(matched: Matched) -> list[UsageChange]:
     changes = []
     for measure in get_args(Measure):
         values, design = matched.sessions.usage(measure), matched.design
-        if not np.isnan(values).all():
+        before, after = design.known_by_side(values)
+        if len(before) or len(after):
             changes.append(
                 UsageChange(
                     measure=measure,
                     service=matched.sessions.label,
-                    baseline=usage_of(values[~design.is_candidate]),
-                    candidate=usage_of(values[design.is_candidate]),
+                    baseline=usage_of(before),
+                    candidate=usage_of(after),
                     typical_ratio=_typical_ratio(values, design),
                     mean_ratio=_mean_ratio(values, design),
                 )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tracegrade.compare import baseline_bytes, score_history
-from tracegrade.compare.result import ScoreHistory
+from tracegrade.compare.history import ScoreHistory
 from tracegrade.compare.scale import scale_of
 from tracegrade.report.folders import write_file
 from tracegrade.report.headline import headline

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tracegrade.compare.result import EvaluatorChange, ScoreHistory, ScorePoint
-from tracegrade.compare.scale import scale_of
+from tracegrade.compare.history import ScoreHistory, ScorePoint
+from tracegrade.compare.scale import scale_of, worse_sign
 from tracegrade.report.markup import name
 from tracegrade.report.text import format_cost, format_duration, format_number, format_value, shorten
+
+if TYPE_CHECKING:
+    from tracegrade.compare.result import EvaluatorChange
 
 Chart = dict[str, Any]
 MEASURES: dict[str, tuple[str, Callable[[float | None], str]]] = {
@@ -32,7 +35,7 @@ def score_axis(rows: Iterable[dict[str, Any]]) -> list[str]:
     return ["Low", "High"] if len(scales) > 1 else [format_number(end) for scale in scales for end in scale]
 
 
-def reach(changes: Iterable[EvaluatorChange]) -> float:
+def reach(changes: Iterable["EvaluatorChange"]) -> float:
     """How far either way an axis must go to hold these changes, as a share of their scales."""
     shares = [
         abs(amount or 0) / _scale(change)
@@ -42,11 +45,10 @@ def reach(changes: Iterable[EvaluatorChange]) -> float:
     return max(0.1, math.ceil(round(max(shares, default=0) * 10, 6)) / 10)
 
 
-def change(change: EvaluatorChange, reach: float) -> Chart | None:
+def change(change: "EvaluatorChange", reach: float) -> Chart | None:
     """A change and its interval, with worse to the left."""
     if change.delta is None:
         return None
-    worse = 1 if change.lower_is_better else -1
     return {
         "kind": "interval",
         "point": change.delta,
@@ -56,12 +58,12 @@ def change(change: EvaluatorChange, reach: float) -> Chart | None:
         "max": reach * _scale(change),
         "reverse": change.lower_is_better,
         "origin": 0,
-        "limit": change.tolerance * worse if change.gates and change.tolerance else None,
+        "limit": change.tolerance * worse_sign(change.lower_is_better) if change.gates and change.tolerance else None,
         "tone": change.verdict if change.gates else "neutral",
     }
 
 
-def _scale(change: EvaluatorChange) -> float:
+def _scale(change: "EvaluatorChange") -> float:
     return scale_of(change.low, change.high, change.baseline or 0)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tracegrade.compare.result import ScoreHistory
+from tracegrade.compare.history import ScoreHistory
 from tracegrade.report.markup import as_sentence, name
 from tracegrade.report.text import format_percent, format_value, plural
 from tracegrade.report.transcripts import Row

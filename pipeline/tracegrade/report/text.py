@@ -3,8 +3,6 @@
 import math
 import re
 
-from tracegrade.credentials import MASK as MASK
-
 UNKNOWN = "unknown"
 
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
