@@ -2,7 +2,7 @@
 <testsuites name="tracegrade" tests="7" failures="3" errors="0" time="0">
   <testsuite name="before vs after" tests="7" failures="3" errors="0" skipped="0" time="0">
     <testcase classname="tracegrade" name="verdict" time="0">
-      <failure type="regressed" message="Builtin.TrajectoryAnyOrderMatch: fell from 0.986 to 0.500, which noise is unlikely to explain. Builtin.TrajectoryInOrderMatch: fell from 0.986 to 0.500, which noise is unlikely to explain.">Builtin.TrajectoryAnyOrderMatch: fell from 0.986 to 0.500, which noise is unlikely to explain. Builtin.TrajectoryInOrderMatch: fell from 0.986 to 0.500, which noise is unlikely to explain.
+      <failure type="regressed" message="Builtin.TrajectoryAnyOrderMatch, Builtin.TrajectoryInOrderMatch: fell from 0.986 to 0.500, which noise is unlikely to explain.">Builtin.TrajectoryAnyOrderMatch, Builtin.TrajectoryInOrderMatch: fell from 0.986 to 0.500, which noise is unlikely to explain.
 Possible cause: track_shipment is called in 0% of sessions, down from 50%.</failure>
     </testcase>
     <testcase classname="tracegrade" name="Builtin.TrajectoryAnyOrderMatch" time="0">
