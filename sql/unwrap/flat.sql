@@ -1,5 +1,6 @@
 -- flat: one row per record that is written almost as CloudWatch does: other spellings of the keys, other forms of ids
--- and times, or objects inside strings. The body is kept apart, and `record` ends where it goes.
+-- and times, or objects inside strings. `record` holds the members between the context (see archives/contexts.py)
+-- and the body.
 with listed as (
     select
         file,
@@ -16,13 +17,12 @@ picked as (
         list_transform(
             [
                 pick(m, 'context'),
-                coalesce(pick(m, 'scope'), pick(m, 'instrumentationscope'), pick(m, 'instrumentationlibrary')),
                 pick(m, 'status'),
                 coalesce(pick(m, 'resourceattributes'), pick(m, 'resource')),
-                coalesce(pick(m, 'attributes'), pick(m, 'spanattributes')),
                 coalesce(pick(m, 'events'), pick(m, 'spanevents')),
                 pick(m, 'body'),
-                pick(m, 'links')
+                pick(m, 'links'),
+                coalesce(pick(m, 'attributes'), pick(m, 'spanattributes'))
             ],
             lambda encoded: unquoted(encoded)
         ) as nested,
@@ -46,16 +46,12 @@ parts as (
         coalesce(pick(m, 'traceid'), pick(m, 'contexttraceid')) as trace_id,
         coalesce(pick(m, 'spanid'), pick(m, 'contextspanid')) as span_id,
         from_json(nested[1], '{"trace_id": "json", "span_id": "json"}') as context,
-        from_json(nested[2], '{"name": "json", "version": "json"}') as scope,
-        from_json(
-            if(starts_with(nested[3], '{'), nested[3], '{"code":' || nested[3] || '}'),
-            '{"code": "varchar", "status_code": "varchar", "message": "varchar", "description": "varchar"}'
-        ) as status,
-        coalesce(unquoted(nullif(json_extract(nested[4], '$.attributes')::varchar, 'null')), nested[4]) as resource,
-        nested[5] as attributes,
-        from_json(nested[6], '["json"]')::varchar[] as events,
-        nested[7] as body,
-        nested[8] as links,
+        members_of(if(starts_with(nested[2], '{'), nested[2], '{"code":' || nested[2] || '}')) as status,
+        nested[3] as resource,
+        nested[7] as attributes,
+        from_json(nested[4], '["json"]')::varchar[] as events,
+        nested[5] as body,
+        nested[6] as links,
         times[1] as start_ns,
         times[2] as end_ns,
         times[3] as time_ns,
@@ -68,21 +64,14 @@ written as (
     select
         * exclude (events),
         concat(
-            '{"resource":{"attributes":', coalesce(attribute_map(resource), '{}'), '},"scope":',
-            braced(concat_ws(
-                ',',
-                member('name', coalesce(scope.name::varchar, pick(m, 'scopename'))),
-                member('version', coalesce(scope.version::varchar, pick(m, 'scopeversion')))
-            )),
-            ',' || id_member('traceId', coalesce(trace_id, context.trace_id::varchar), 32),
+            coalesce(id_member('traceId', coalesce(trace_id, context.trace_id::varchar), 32), '"traceId":""'),
             ',' || id_member('spanId', coalesce(span_id, context.span_id::varchar), 16)
         ) as identity,
         list_transform(list_transform(events, lambda event: members_of(event)), lambda e: {
             'name': coalesce(pick(e, 'name'), pick(e, 'eventname'), '""'),
             'rest': concat(
                 ',' || member('timeUnixNano', nanoseconds(coalesce(pick(e, 'timeunixnano'), pick(e, 'timestamp')))),
-                ',"attributes":'
-                || list_transform([unquoted(pick(e, 'attributes'))], lambda text: attribute_map(text))[1]
+                ',"attributes":' || attribute_map(pick(e, 'attributes'))
             ),
             'body': pick(e, 'body')
         }) as events
@@ -93,8 +82,10 @@ records as (
     select
         file,
         position,
-        m.names is not null as is_readable,
+        m.names is null as repeats_a_key,
         coalesce(not regexp_matches(attributes, '[{,]\s*"\w+\.[\w.]+":|"key":\s*"\w+\.'), false) as lacks_dots,
+        unnest([resource_member(resource)]) as resource,
+        unnest([scope_member(m)]) as scope,
         unnest(list_prepend(
             {
                 'head': concat(
@@ -115,8 +106,10 @@ records as (
                     ',' || member('droppedEventsCount', pick(m, 'droppedeventscount')),
                     ',"links":' || links,
                     case when start_ns is not null then ',"status":' || span_status(
-                        coalesce(status.code, status.status_code, text_of(pick(m, 'statuscode'))),
-                        coalesce(status.message, status.description, text_of(pick(m, 'statusmessage')))
+                        text_of(coalesce(pick(status, 'code'), pick(status, 'statuscode'), pick(m, 'statuscode'))),
+                        text_of(
+                            coalesce(pick(status, 'message'), pick(status, 'description'), pick(m, 'statusmessage'))
+                        )
                     ) end,
                     ',"attributes":', coalesce(attribute_map(attributes), '{}'),
                     ',"events":[' || joined(list_transform(
@@ -137,10 +130,11 @@ records as (
 select
     file,
     position,
-    -- An object that repeats a key has no members.
-    case when is_readable then r.head end as record,
+    resource,
+    scope,
+    r.head as record,
     concat(',"body":' || case
-        when regexp_matches(r.body, '(?i)^\{"(string|kvlist|array)Value":') then chr(1) || r.body || chr(1)
+        when is_typed(r.body) then pending(r.body)
         -- A body kept as a map of strings.
         when regexp_matches(r.body, '^\{"(input|output)":"\{')
             then braced(joined(list_transform(
@@ -149,5 +143,6 @@ select
             )))
         else r.body
     end, '}') as body,
-    lacks_dots
+    lacks_dots,
+    repeats_a_key
 from records;

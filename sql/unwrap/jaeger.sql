@@ -1,6 +1,8 @@
 -- jaeger: one row per span of a trace as Jaeger exports it. Times are in microseconds.
+-- Each process has a row before its spans, which states their `resource`: see archives/contexts.py.
 with traces as (
     select
+        row_number() over () as entry,
         file,
         position,
         from_json(record, replace('{
@@ -17,35 +19,60 @@ with traces as (
 
 spans as (
     select
+        entry,
         file,
         position,
-        t.processes,
         unnest(t.spans) as s
+    from traces
+),
+
+processes as (
+    select
+        entry,
+        file,
+        position,
+        unnest(map_entries(t.processes), recursive := true)
     from traces
 ),
 
 placed as (
     select
+        entry,
         file,
         position,
         s,
-        from_json(
-            coalesce(s.process, processes[s.processid]),
-            '{"serviceName": "json", "tags": [{"key": "varchar", "value": "json"}]}'
-        ) as process,
+        coalesce(s.process::varchar, s.processid) as process_id,
+        s.process,
         list_filter(s.references, lambda other: other.traceid is null or other.traceid = s.traceid) as relatives
     from spans
     where s is not null
+    union all by name
+    select
+        entry,
+        file,
+        position,
+        key as process_id,
+        value as process
+    from processes
+),
+
+ordered as (
+    select
+        *,
+        row_number() over (partition by entry, process_id order by s is not null, s.starttime) as place,
+        from_json(process, '{"serviceName": "json", "tags": [{"key": "varchar", "value": "json"}]}') as stated
+    from placed
 )
 
 select
     file,
     position,
-    braced(concat_ws(
+    case when place = 1 then '"resource":{"attributes":' || braced(concat_ws(
+        ',', member('service.name', stated.servicename), jaeger_members(stated.tags, ['service.name'])
+    )) || '},' end as resource,
+    '' as scope,
+    case when s is not null then concat_ws(
         ',',
-        '"resource":{"attributes":' || braced(concat_ws(
-            ',', member('service.name', process.servicename), jaeger_members(process.tags, ['service.name'])
-        )) || '}',
         member('scope', braced(concat_ws(
             ',',
             member('name', coalesce(jaeger_tag(s.tags, 'otel.scope.name'), jaeger_tag(s.tags, 'otel.library.name'))),
@@ -81,5 +108,6 @@ select
             member('timeUnixNano', log.timestamp::hugeint * 1000),
             member('attributes', concat('{', jaeger_members(log.fields, ['event']), '}'))
         )))) || ']' end
-    )) as record
-from placed;
+    ) || '}' end as record
+from ordered
+order by entry, process_id, place;

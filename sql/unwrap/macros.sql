@@ -7,13 +7,21 @@ create macro joined(texts) as list_aggregate(texts, 'string_agg', ',');
 
 create macro braced(members) as '{' || members || '}';
 
+-- Marks text that cannot be converted, so that its record is rejected. JSON never holds it.
+create macro unreadable() as chr(2);
+
+-- Whether OTLP's type stands around a value, in any spelling.
+create macro is_typed(encoded) as
+regexp_matches(encoded, '(?i)^\{\s*("value":\{)?"(string|int|double|bool|bytes|array|kvlist)_?value":');
+
 -- An OTLP value with its type taken off. SQL cannot recurse here, so each value inside a list or a map is left as it
 -- was, between two chr(1), which JSON never holds. otlp_values.sql converts those, until none is left.
 create macro pending(encoded) as
 case
     when starts_with(encoded, '{"stringValue":"') and ends_with(encoded, '"}')
         then substring(encoded, 16, length(encoded) - 16)
-    else chr(1) || coalesce(encoded::varchar, '{}') || chr(1)
+    when is_typed(encoded) then chr(1) || encoded::varchar || chr(1)
+    else coalesce(nullif(encoded::varchar, '{}'), 'null')
 end;
 
 create macro otlp_value(v) as
@@ -27,9 +35,10 @@ coalesce(
         when v.arrayvalue is not null
             then concat('[', joined(list_transform(v.arrayvalue.values, lambda item: pending(item))), ']')
         when v.kvlistvalue is not null
-            then concat('{', joined(
-                list_transform(v.kvlistvalue.values, lambda item: item.key::varchar || ':' || pending(item.value))
-            ), '}')
+            then concat('{', joined(list_transform(
+                v.kvlistvalue.values,
+                lambda item: coalesce(item.key::varchar, unreadable()) || ':' || pending(item.value)
+            )), '}')
     end,
     'null'
 );
@@ -80,6 +89,77 @@ list_transform([from_json(encoded, '"map(varchar, json)"')], lambda found: {
 
 create macro pick(members, name) as members.texts[list_position(members.names, name)];
 
+-- The items of a list, or a lone value as the only item.
+create macro items_of(encoded) as
+if(starts_with(encoded, '['), from_json(encoded, '["json"]')::varchar[], [encoded]);
+
+-- The items under all of these keys, or `otherwise` if the object has none of the keys.
+create macro lists_under(members, wanted, otherwise) as
+case
+    when list_has_any(members.names, wanted) then flatten(list_transform(
+        list_filter(wanted, lambda name: list_contains(members.names, name)),
+        lambda name: items_of(pick(members, name))
+    ))
+    else otherwise
+end;
+
+-- What an object holds under its only key, or the value as it is if it has no such layer.
+create macro inside(encoded, name) as
+case
+    when lower(left(encoded, length(name) + 4)) = '{"' || name || '":'
+        then substring(encoded, length(name) + 5, length(encoded) - length(name) - 5)
+    else encoded
+end;
+
+-- A 64-bit integer that protobuf.js wrote as two halves.
+create macro joined_halves(encoded) as
+list_transform(
+    [from_json(encoded, '{"low": "hugeint", "high": "hugeint"}')],
+    lambda halves: halves.high * 4294967296 + (halves.low & 4294967295)
+)[1];
+
+-- From a map, or from a list of keys and values. A null key stands for what is neither.
+create macro pairs_of(encoded) as
+case
+    when starts_with(encoded, '{') then list_transform(
+        list_zip(json_keys(encoded), json_extract(encoded, '$.*')),
+        lambda pair: { 'key': to_json(pair[1])::varchar, 'value': pair[2]::varchar }
+    )
+    when starts_with(encoded, '[{"key":')
+        then from_json(encoded, '[{"key": "json", "value": "json"}]')::struct(key varchar, value varchar)[]
+    else list_transform(
+        list_transform(items_of(encoded), lambda item: members_of(item)),
+        lambda pair: {
+            'key': coalesce(pick(pair, 'key'), pick(pair, 'name'), if(pair.names = ['value'], '""', null)),
+            'value': pick(pair, 'value')
+        }
+    )
+end;
+
+-- What otlp_value takes, from any spelling of the type, with or without the layers `Value` (Go's) and `values`.
+create macro typed_value(encoded) as
+list_transform([members_of(inside(encoded, 'value'))], lambda typed: {
+    -- An object with other keys beside the type is the user's own, and stays whole.
+    'stringvalue': if(
+        list_bool_and(list_transform(typed.names, lambda name: ends_with(name, 'value'))),
+        pick(typed, 'stringvalue'),
+        encoded
+    ),
+    'intvalue': list_transform(
+        [pick(typed, 'intvalue')],
+        lambda number: if(starts_with(number, '{'), joined_halves(number)::varchar, trim(number, '"'))
+    )[1],
+    'doublevalue': pick(typed, 'doublevalue'),
+    'boolvalue': pick(typed, 'boolvalue'),
+    'bytesvalue': pick(typed, 'bytesvalue'),
+    'arrayvalue': list_transform([inside(pick(typed, 'arrayvalue'), 'values')], lambda held: case
+        when held is not null then { 'values': if(held in ('{}', 'null'), [], items_of(held)) }
+    end)[1],
+    'kvlistvalue': list_transform([inside(pick(typed, 'kvlistvalue'), 'values')], lambda held: case
+        when held is not null then { 'values': if(held = 'null', [], pairs_of(held)) }
+    end)[1]
+})[1];
+
 create macro text_of(encoded) as nullif(json_extract_string(encoded, '$'), '');
 
 create macro is_telemetry(text) as
@@ -109,9 +189,12 @@ case
     else epoch_ns(try_cast(text as timestamp_ns))
 end;
 
--- From ISO 8601, or from seconds, milliseconds, microseconds or nanoseconds since 1970: these differ in size.
+-- From ISO 8601, from JavaScript's pairs, or from seconds, milliseconds, microseconds or nanoseconds since 1970:
+-- these differ in size.
 create macro nanoseconds(encoded) as
 list_transform([try_cast(trim(encoded, '"') as decimal(38, 9))], lambda number: case
+    when starts_with(encoded, '{') then try_cast(joined_halves(encoded) as bigint)
+    when starts_with(encoded, '[') then try((encoded::bigint[])[1] * 1000000000 + (encoded::bigint[])[2])
     when number is null then iso_nanoseconds(trim(encoded, '"'))
     when number between 1e9 and 4e9 then (number * 1000000000)::bigint
     when number between 1e12 and 4e12 then (number * 1000000)::bigint
@@ -119,12 +202,34 @@ list_transform([try_cast(trim(encoded, '"') as decimal(38, 9))], lambda number: 
     else try_cast(number as bigint)
 end)[1];
 
--- Attributes as a flat map, whether they came as one or as OTLP's list of keys and values.
+-- Attributes as a flat map, from a map or OTLP's list of keys and values, either of them perhaps inside a string.
 create macro attribute_map(encoded) as
-case
-    when starts_with(encoded, '{') then encoded
-    when starts_with(encoded, '[') then chr(1) || '{"kvlistValue":{"values":' || encoded || '}}' || chr(1)
-end;
+list_transform([unquoted(encoded)], lambda held: case
+    when held is null or held in ('null', '""') then null
+    when starts_with(held, '{') and not regexp_matches(held, '(?i)\{\s*"\w+value":') then held
+    when starts_with(held, '{') or starts_with(held, '[')
+        then chr(1) || '{"kvlistValue":{"values":' || held || '}}' || chr(1)
+    else unreadable()
+end)[1];
+
+-- These two end in a comma, or are empty. A resource may be its attributes, and a scope its name.
+create macro resource_member(encoded) as
+concat('"resource":{"attributes":' || attribute_map(
+    coalesce(pick(members_of(encoded), 'attributes'), if(left(encoded, 1) in ('{', '['), encoded, null))
+) || '},');
+
+create macro scope_member(holder) as
+list_transform(
+    [unquoted(coalesce(
+        pick(holder, 'scope'), pick(holder, 'instrumentationscope'), pick(holder, 'instrumentationlibrary')
+    ))],
+    lambda scope: list_transform([members_of(scope)], lambda own: concat('"scope":' || braced(nullif(concat_ws(
+        ',',
+        member('name', coalesce(pick(own, 'name'), pick(holder, 'scopename'), if(scope ^@ '"', scope, null))),
+        member('version', coalesce(pick(own, 'version'), pick(holder, 'scopeversion'))),
+        member('attributes', attribute_map(nullif(pick(own, 'attributes'), '[]')))
+    ), '')) || ','))[1]
+)[1];
 
 create macro jaeger_tag(tags, name) as tags[list_position(list_transform(tags, lambda tag: tag.key), name)].value;
 

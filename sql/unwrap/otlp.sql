@@ -1,55 +1,10 @@
--- otlp: one row per span or log record of an OTLP export request, or of Tempo's older form of it.
-with resources as (
-    select
-        file,
-        position,
-        unnest(flatten(list_transform(
-            [from_json(record, replace(replace(replace(
-                '{"resourceSpans": RESOURCES, "resourceLogs": RESOURCES, "batches": RESOURCES}',
-                'RESOURCES', '[{
-                    "resource": {"attributes": ATTRIBUTES},
-                    "scopeSpans": SCOPES, "scopeLogs": SCOPES, "instrumentationLibrarySpans": SCOPES
-                }]'),
-                'SCOPES', '[{
-                    "scope": {"name": "json", "version": "json"},
-                    "instrumentationLibrary": {"name": "json", "version": "json"},
-                    "spans": ["json"], "logRecords": ["json"]
-                }]'),
-                'ATTRIBUTES', otlp_attributes_shape()
-            ))],
-            lambda request: coalesce(request.resourcespans, request.batches, []) || coalesce(request.resourcelogs, [])
-        ))) as r
-    from entries
-),
-
-scopes as (
-    select
-        file,
-        position,
-        '"resource":{"attributes":' || otlp_attributes(r.resource.attributes) || '}' as resource,
-        unnest(coalesce(r.scopespans, r.scopelogs, r.instrumentationlibraryspans)) as s
-    from resources
-),
-
-items as (
-    select
-        file,
-        position,
-        resource || ',"scope":' || braced(concat_ws(
-            ',',
-            member('name', coalesce(s.scope.name, s.instrumentationlibrary.name)),
-            member('version', coalesce(s.scope.version, s.instrumentationlibrary.version))
-        )) as context,
-        unnest(coalesce(s.spans, s.logrecords)) as item
-    from scopes
-),
-
-parsed as (
+-- otlp: one row per item of otlp_items that keeps to the specification.
+with parsed as (
     select
         file,
         position,
         context,
-        from_json(item, replace(replace('{
+        from_json(record, replace(replace('{
             "traceId": "json", "spanId": "json", "parentSpanId": "json", "flags": "bigint", "name": "json",
             "kind": "varchar", "startTimeUnixNano": "bigint", "endTimeUnixNano": "bigint", "timeUnixNano": "bigint",
             "observedTimeUnixNano": "bigint", "severityNumber": "json", "severityText": "json", "eventName": "json",
@@ -58,8 +13,7 @@ parsed as (
             "events": [{"name": "json", "timeUnixNano": "bigint", "attributes": ATTRIBUTES}],
             "links": [{"traceId": "json", "spanId": "json"}]
         }', 'VALUE', otlp_value_shape()), 'ATTRIBUTES', otlp_attributes_shape())) as i
-    from items
-    where item is not null
+    from entries
 )
 
 select
@@ -67,7 +21,7 @@ select
     position,
     concat(
         '{', context,
-        ',' || member('traceId', i.traceid),
+        '"traceId":', coalesce(i.traceid::varchar, '""'),
         ',' || member('spanId', i.spanid),
         ',' || member('parentSpanId', nullif(i.parentspanid::varchar, '""')),
         ',' || member('flags', i.flags),

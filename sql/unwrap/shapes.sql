@@ -21,8 +21,12 @@ shaped as (
                 and regexp_matches(record, 'message":\s*"\{')
                 then 'row'
             when is_plain and list_has_all(keys, ['traceId', 'attributes']) then 'record'
-            when list_has_any(keys, ['resourceSpans', 'resourceLogs']) then 'otlp'
-            when list_has_any(names, ['resourcespans', 'resourcelogs']) then 'respelled_otlp'
+            when
+                list_has_any(names, [
+                    'resourcespans', 'resourcelogs', 'scopespans', 'scopelogs', 'instrumentationlibraryspans',
+                    'instrumentationlibrarylogs'
+                ])
+                then 'otlp'
             when list_contains(keys, 'batches') and regexp_matches(record, '"(scope|instrumentationLibrary)Spans"')
                 then 'otlp'
             when list_has_all(keys, ['traceID', 'spans']) then 'jaeger'
@@ -55,7 +59,7 @@ shaped as (
 select
     shape,
     case
-        when shape like '%otlp' then if(list_contains(keys, 'batches'), 'tempo', 'otlp-json')
+        when shape = 'otlp' then if(list_contains(keys, 'batches'), 'tempo', 'otlp-json')
         when shape = 'jaeger' then 'jaeger'
         when shape in ('flat', 'lowered') and not list_contains(keys, 'traceId') then 'span-dump'
         when shape = 'envelope' then 'firehose'

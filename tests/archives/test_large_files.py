@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from support.containers import CONTAINERS, SPAN_CONTAINERS, lines
+from support.containers import CONTAINERS, SPAN_CONTAINERS, indented, lines, otlp_request
 from support.unwrapping import numbered_spans, read, span_ids
 from tracegrade.archives import FileAccount, brackets, csv_rows, documents, list_files, parquet_rows, streams
 from tracegrade.archives import lines as line_reader
@@ -48,6 +48,15 @@ def test_no_record_is_lost_or_repeated_at_a_boundary(container, small_buffers):
     }
     assert all(span["attributes"] == SPANS[0]["attributes"] for span in found)
     assert (account.skipped, account.rejected, account.damage, account.truncation) == (0, 0, None, None)
+
+
+@pytest.mark.parametrize("scope", ["scope", "instrumentation_library"])
+def test_a_request_in_pieces_keeps_a_context_in_any_place_or_spelling(scope, small_buffers):
+    (resource,) = otlp_request(SPANS[:60])["resourceSpans"]
+    (group,) = resource["scopeSpans"]
+    groups = [{scope: group["scope"], "spans": group["spans"]}]
+    found, _ = read(indented({"resourceSpans": [{"scopeSpans": groups, "resource": resource["resource"]}]}))
+    assert found == SPANS[:60]
 
 
 def test_lines_after_one_too_long_to_hold_keep_their_numbers(small_buffers):

@@ -26,7 +26,19 @@ _RECORD_KEYS = {
     "startTimeUnixNano", "message", "@message", "field",
 }  # fmt: skip
 # What OTLP states once for all the spans after it, and what a page says of itself.
-_CONTEXT_KEYS = ("resource", "scope", "instrumentationLibrary", "nextToken", "NextToken", "statistics", "status")
+_CONTEXT_KEYS = {
+    "resource",
+    "scope",
+    "instrumentationscope",
+    "instrumentationlibrary",
+    "nexttoken",
+    "statistics",
+    "status",
+}
+_CONTEXT_OF = {
+    "spans": "scope", "logrecords": "scope", "scopespans": "resource", "scopelogs": "resource",
+    "instrumentationlibraryspans": "resource", "instrumentationlibrarylogs": "resource",
+}  # fmt: skip
 
 
 class BrokenDocument(Exception):
@@ -132,6 +144,10 @@ def _members(text: bytes, start: int, child: int) -> dict[str, object] | None:
     return None
 
 
+def _folded(key: str) -> str:
+    return key.replace("_", "").lower()
+
+
 def _closers(text: bytes, stack: list[int]) -> bytes:
     return bytes(text[at] + 2 for at in reversed(stack))  # In ASCII each closing bracket is two after its opening one.
 
@@ -149,11 +165,12 @@ def _halves(text: bytes, brackets: Brackets, *, may_part_context: bool) -> tuple
             return None
         else:
             key = next(reversed(members))
-            # Jaeger and Tempo state a service or scope after the spans, so keep those together if they can fit.
-            lacks_context = key == "spans" and level > 1 and "scope" not in members
+            # A resource or scope may be stated after its records, so keep those together if they can fit.
+            context = _CONTEXT_OF.get(_folded(key))
+            lacks_context = context and level > 1 and context not in map(_folded, members)
             if lacks_context and (not may_part_context or "traceID" in members):
                 return None
-            kept = {name: members[name] for name in _CONTEXT_KEYS if name in members and name != key}
+            kept = {name: members[name] for name in members if _folded(name) in _CONTEXT_KEYS and name != key}
             opening += orjson.dumps(kept | {key: None}).removesuffix(b"null}")
         if child > len(text) // 2 > len(opening):
             return text[stack[0] : child] + b"null" + _closers(text, stack[:level]), opening + text[child:]

@@ -9,7 +9,7 @@ import orjson
 import polars as pl
 
 from tracegrade.archives.ledger import Ledger, entries
-from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB
+from tracegrade.archives.limits import FREE_CONTEXT_BYTES, MAX_RECORD_BYTES, MAX_REPEATED_BYTES, MIB, TOO_REPEATED
 from tracegrade.archives.streams import Chunks, as_file
 
 # Field 1 with a length, holding a resource or a scope. A line break is the same byte, so ask for binary data too.
@@ -36,6 +36,9 @@ def protobuf_entries(file: int, chunks: Chunks, ledger: Ledger) -> Iterator[pl.D
             break
         try:
             for record in _records(message):
+                if record is None:
+                    account.reject(position + len(texts), TOO_REPEATED)
+                    continue
                 texts.append(orjson.dumps(record).decode())
                 if (size := size + len(texts[-1])) >= 2 * MIB:
                     yield entries(file, position, texts)
@@ -56,8 +59,11 @@ def _varint(stream: IO[bytes]) -> int:
     return -1
 
 
-def _records(message: bytes) -> Iterator[dict[str, Any]]:
-    """Nothing says whether a message holds spans or logs, but only a span starts with a trace id."""
+def _records(message: bytes) -> Iterator[dict[str, Any] | None]:
+    """One resource's records, and None for each that is refused for the size of its context.
+
+    Nothing says whether a message holds spans or logs, but only a span starts with a trace id.
+    """
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.logs.v1.logs_pb2 import ResourceLogs
     from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
@@ -65,18 +71,27 @@ def _records(message: bytes) -> Iterator[dict[str, Any]]:
     groups: list[tuple[Any, Any]]
     try:
         traces = ResourceSpans.FromString(message)
-        resource, groups = traces.resource, [(group.scope, map(_span, group.spans)) for group in traces.scope_spans]
+        resource, groups = traces.resource, [(group.scope, group.spans) for group in traces.scope_spans]
         is_traces = any(len(span.trace_id) == 16 for group in traces.scope_spans for span in group.spans)
     except DecodeError:
         is_traces = False
     if not is_traces:
         logs = ResourceLogs.FromString(message)
-        resource, groups = logs.resource, [(group.scope, map(_log, group.log_records)) for group in logs.scope_logs]
+        resource, groups = logs.resource, [(group.scope, group.log_records) for group in logs.scope_logs]
     attributes = {"attributes": _attributes(resource.attributes)}
-    for scope, records in groups:
-        context = {"resource": attributes, "scope": {"name": scope.name, "version": scope.version}}
-        for record in records:
+    resource_size, sharers = resource.ByteSize(), sum(len(items) for _, items in groups)
+    for scope, items in groups:
+        if (size := resource_size + scope.ByteSize()) > FREE_CONTEXT_BYTES and size * sharers > MAX_REPEATED_BYTES:
+            yield from [None] * len(items)
+            continue
+        context = {"resource": attributes, "scope": _scope(scope)}
+        for record in map(_span if is_traces else _log, items):
             yield context | {key: value for key, value in record.items() if value or key == "traceId"}
+
+
+def _scope(scope: Any) -> dict[str, Any]:
+    attributes = {"attributes": _attributes(scope.attributes)} if scope.attributes else {}
+    return {"name": scope.name, "version": scope.version} | attributes
 
 
 def _span(span: Any) -> dict[str, Any]:

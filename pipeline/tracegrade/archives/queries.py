@@ -8,6 +8,7 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 
+from tracegrade.archives.ledger import Ledger
 from tracegrade.store.database import ArrowRows
 from tracegrade.store.resources import open_duckdb
 from tracegrade.store.schema import read_sql
@@ -16,16 +17,28 @@ from tracegrade.store.schema import read_sql
 class Queries:
     """One thread's DuckDB, opened only if some entry needs it."""
 
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
     @cached_property
     def _connection(self) -> duckdb.DuckDBPyConnection:
-        # Nothing here joins, sorts or groups, so nothing spills.
+        # It sees one batch at a time, so nothing spills.
         connection = open_duckdb(Path(tempfile.gettempdir()), threads=1)
         connection.execute("set arrow_large_buffer_size = true")
         connection.execute(read_sql("unwrap/macros"))
         return connection
 
     def run(self, name: str, entries: pl.DataFrame) -> pl.DataFrame:
-        return self.select(read_sql(f"unwrap/{name}"), entries)
+        """If DuckDB refuses some entry, find it by halving and reject it alone."""
+        query = read_sql(f"unwrap/{name}")
+        try:
+            return self.select(query, entries)
+        except (duckdb.DataError, duckdb.InvalidInputException) as error:
+            if entries.height == 1:
+                self._ledger.reject(entries, str(error).splitlines()[0][:100])
+                return self.select(query, entries.clear())
+        half = entries.height // 2
+        return pl.concat([self.run(name, entries.head(half)), self.run(name, entries.tail(-half))])
 
     def select(self, query: str, entries: pl.DataFrame | pa.Table) -> pl.DataFrame:
         self._connection.register("entries", ArrowRows(entries))

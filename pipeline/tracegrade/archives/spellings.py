@@ -10,7 +10,7 @@ from functools import cache
 import polars as pl
 
 from tracegrade.archives.ledger import RECORD
-from tracegrade.store.schema import SQL_FOLDER, read_sql
+from tracegrade.store.schema import SQL_FOLDER
 
 _INDEXED = r'"(?:llm|gen_ai)_[a-z_]+_[0-9]+_\w+":'
 # The underscores that belong in indexed keys, such as llm.input_messages.0.message.tool_calls.1.tool_call.id.
@@ -49,10 +49,3 @@ def restore_keys(flat: pl.DataFrame) -> pl.DataFrame:
         renames = _renames(underscored=True) | {key: _indexed_key(key) for key in indexed}
         flat = flat.with_columns(pl.when("lacks_dots").then(RECORD.str.replace_many(renames)).otherwise(RECORD))
     return flat.with_columns(pl.col("record", "body").str.replace_many(_renames(underscored=False)))
-
-
-def restore_otlp_keys(requests: pl.DataFrame) -> pl.DataFrame:
-    """From lower case, or from protobuf's own snake_case. In OTLP the user's keys are values, so they stay."""
-    keys = set(re.findall(r'"[a-z]+[A-Z]\w+":', read_sql("unwrap/otlp") + read_sql("unwrap/macros")))
-    renames = {spelling.lower(): key for key in keys for spelling in (key, re.sub("(?=[A-Z])", "_", key))}
-    return requests.with_columns(RECORD.str.replace_many(renames))

@@ -47,7 +47,7 @@ def unwrap(files: Sequence[InputFile], accounts: Sequence[FileAccount]) -> Itera
     Whatever else the files hold is booked to `accounts`, which are complete once the frames are exhausted.
     """
     ledger = Ledger(accounts)
-    with closing(Queries()) as queries:
+    with closing(Queries(ledger)) as queries:
         wrappers = Wrappers(ledger, queries)
         batches = gathered(_Readers(ledger, queries).entries(files), _ENTRY_BYTES)
         yield from gathered((records for batch in batches for records in wrappers.records(batch)), _FRAME_BYTES)

@@ -2,24 +2,16 @@
 
 from collections.abc import Iterator
 
-import duckdb
 import polars as pl
 
+from tracegrade.archives.conversions import CONVERTED_SHAPES, Converter
 from tracegrade.archives.documents import readable_parts
 from tracegrade.archives.failures import undelivered
 from tracegrade.archives.ledger import ENTRY, RECORD, Ledger
-from tracegrade.archives.limits import (
-    CUT_SHORT,
-    MAX_NESTING,
-    MAX_RECORD_BYTES,
-    MAX_WRAPPERS,
-    NOT_TEXT,
-    TOO_DEEP,
-    TOO_LONG,
-)
+from tracegrade.archives.limits import CUT_SHORT, MAX_RECORD_BYTES, MAX_WRAPPERS, NOT_TEXT, TOO_LONG
 from tracegrade.archives.queries import Queries
-from tracegrade.archives.spellings import restore_keys, restore_otlp_keys
 from tracegrade.archives.stray_text import HIDDEN_JSON, HIDES_JSON, LOOKS_LIKE_JSON
+from tracegrade.store.schema import read_sql
 
 _RECORD_KEYS = (
     "resource|scope|traceId|spanId|parentSpanId|flags|name|kind|startTimeUnixNano|endTimeUnixNano|durationNano"
@@ -37,18 +29,17 @@ _NEEDS_NO_PARSING = RECORD.str.contains(r'^\{\s*"(?:resource|scope|attributes|bo
     r"\}\s*$"
 )
 # The last is one record straight after another, as in `--output text`.
-_NEEDS_OPENING = r'"body": ?"\{|"spans":|\}(?:[\t\r\n ]|\r\n)?\{"\w'
+_NEEDS_OPENING = r'"body": ?"\{|"(?:spans|logRecords)":|\}(?:[\t\r\n ]|\r\n)?\{"\w'
 _SURROGATE = r"\\u[dD][89a-fA-F]"
 # JavaScript writes half a surrogate pair when an attribute limit cuts an emoji, and DuckDB would reject the whole
 # record for it. The group is what must stay.
 _HALF_A_PAIR = r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
-_PENDING = "\x01"  # See otlp_value in sql/unwrap/macros.sql.
-_MAX_VALUE_DEPTH = MAX_NESTING // 4  # OTLP spends four brackets on each level of a value.
 
 
 class Wrappers:
     def __init__(self, ledger: Ledger, queries: Queries) -> None:
         self._ledger, self._queries = ledger, queries
+        self._converter = Converter(ledger, queries)
 
     def records(self, entries: pl.DataFrame, layer: int = 0, *, is_wrapped: bool = False) -> Iterator[pl.DataFrame]:
         """The records in the entries. All else goes in the accounts, but for JSON objects, which the stage counts."""
@@ -84,7 +75,7 @@ class Wrappers:
             yield from self.records(found.drop_nulls(), layer + 1, is_wrapped=is_wrapped)
 
     def _open(self, entries: pl.DataFrame, layer: int, is_wrapped: bool) -> Iterator[pl.DataFrame]:
-        shapes = self._queries.run("shapes", entries)
+        shapes = self._queries.select(read_sql("unwrap/shapes"), entries)
         entries = entries.hstack(shapes)
         self._ledger.name(entries)
         for file, count in entries.filter("is_query_row")["file"].value_counts().iter_rows():
@@ -95,25 +86,15 @@ class Wrappers:
                 yield self._within_limit(found)
             elif shape == "broken":
                 yield from self._salvage(found, layer, is_wrapped)
-            elif shape in ("otlp", "respelled_otlp", "jaeger", "flat", "lowered"):
-                yield self._within_limit(self._plain_values(self._convert(shape, found)))
+            elif shape in CONVERTED_SHAPES:
+                yield from map(self._within_limit, self._converter.records(shape, found))
             else:
                 if shape in ("query_page", "event_page"):
-                    for page in self._query("pages", group).iter_rows(named=True):
+                    for page in self._queries.run("pages", group).iter_rows(named=True):
                         self._ledger.pages[page["file"]].add_page(page)
-                inner = self._query("inner_entries", group)
+                inner = self._queries.run("inner_entries", group)
                 for batch in undelivered(inner, self._ledger) if shape == "failure" else [inner]:
                     yield from self.records(batch, layer + 1, is_wrapped=True)
-
-    def _convert(self, shape: str, entries: pl.DataFrame) -> pl.DataFrame:
-        if shape == "respelled_otlp":
-            return self._query("otlp", restore_otlp_keys(entries))
-        if shape in ("otlp", "jaeger"):
-            return self._query(shape, entries)
-        flat = self._query("flat", entries)
-        self._ledger.reject(flat.filter(RECORD.is_null()), "the record has the same key twice")
-        flat = flat.filter(RECORD.is_not_null())
-        return (restore_keys(flat) if shape == "lowered" else flat).select("file", "position", RECORD + pl.col("body"))
 
     def _reject(self, entries: pl.DataFrame, cause: str, is_wrapped: bool) -> None:
         (self._ledger.reject if is_wrapped else self._ledger.reject_outermost)(entries, cause)
@@ -124,19 +105,6 @@ class Wrappers:
             return records
         self._ledger.reject(records.filter(is_long), TOO_LONG)
         return records.filter(~is_long)
-
-    def _plain_values(self, records: pl.DataFrame) -> pl.DataFrame:
-        """Finish converting OTLP's nested values, a level at a time."""
-        finished = []
-        for _ in range(_MAX_VALUE_DEPTH):
-            is_pending = records["record"].str.contains(_PENDING, literal=True)
-            finished.append(records.filter(~is_pending))
-            if not is_pending.any():
-                break
-            records = self._query("otlp_values", records.filter(is_pending))
-        else:
-            self._ledger.reject(records, TOO_DEEP)
-        return pl.concat(finished)
 
     def _salvage(self, broken: pl.DataFrame, layer: int, is_wrapped: bool) -> Iterator[pl.DataFrame]:
         """Reject what is not JSON, but keep the whole records in it: side by side, or in a cut wrapper."""
@@ -157,14 +125,3 @@ class Wrappers:
             self._reject(places, cause, is_wrapped)
         if rescued:
             yield from self.records(pl.DataFrame(rescued, ENTRY, orient="row"), layer + 1, is_wrapped=is_wrapped)
-
-    def _query(self, name: str, entries: pl.DataFrame) -> pl.DataFrame:
-        """Run a query. If DuckDB refuses some entry, find it by halving and reject it alone."""
-        try:
-            return self._queries.run(name, entries)
-        except (duckdb.DataError, duckdb.InvalidInputException) as error:
-            if entries.height == 1:
-                self._ledger.reject(entries, str(error).splitlines()[0][:100])
-                return self._queries.run(name, entries.clear())
-        half = entries.height // 2
-        return pl.concat([self._query(name, entries.head(half)), self._query(name, entries.tail(-half))])
