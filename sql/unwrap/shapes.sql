@@ -33,7 +33,12 @@ shaped as (
             when list_has_any(keys, ['resource_arn', 'schemaType']) then 'record'
             when
                 (list_has_any(names, ['traceid', 'contexttraceid']) or list_has_all(names, ['context', 'starttime']))
-                and list_has_any(names, ['starttimeunixnano', 'starttime', 'timeunixnano', 'body', 'attributes'])
+                and (
+                    list_has_any(names, ['starttimeunixnano', 'timeunixnano', 'body', 'attributes'])
+                    -- An application's log may name its trace and when a request started.
+                    or list_contains(names, 'starttime')
+                    and list_has_any(names, ['spanid', 'contextspanid', 'context', 'name', 'spanname'])
+                )
                 and not list_contains(keys, 'spans')
                 then if(list_has_any(keys, ['traceid', 'starttimeunixnano', 'timeunixnano']), 'lowered', 'flat')
             when list_has_any(keys, ['timeunixnano', 'starttimeunixnano']) then 'lowered'

@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+import tracegrade
 from support.telemetry import Session, Turn, write_archive
 from tracegrade.errors import UsageError
 from tracegrade.reconstruct.window import window
@@ -43,6 +44,34 @@ def test_filters_keep_whole_sessions(selected):
 @pytest.mark.parametrize("options", [{"sessions": ["absent"]}, {"until": "2020-01-01"}])
 def test_an_empty_selection_is_explained(selected, options):
     assert selected(**options) == "nothing_selected"
+
+
+COVERED = "The input covers 2026-09-22T00:00:00Z to 2026-09-22T06:00:01Z."
+MORNING = [Session(start=MIDNIGHT), Session(start=MIDNIGHT + timedelta(hours=6))]
+
+
+def explanation(run):
+    return run.connect().value("select summary from findings where kind = 'nothing_selected'")
+
+
+@pytest.mark.parametrize("since", ["2026-09-22T07:00:00Z", "2026-12-01T00:00:00Z"])
+def test_an_empty_window_shows_the_times_that_the_input_covers(load_run, tmp_path, since):
+    run = load_run(write_archive(tmp_path / "archive", MORNING), since=since)
+    assert explanation(run).endswith(f"The window is from {since}. {COVERED}")
+
+
+def test_an_empty_window_over_a_stored_run_shows_its_times(tmp_path):
+    options = {"store": tmp_path / "store", "report": False}
+    tracegrade.run(write_archive(tmp_path / "archive", MORNING), name="whole", **options)
+    assert explanation(tracegrade.run("whole", until="2026-09-01", **options).run).endswith(COVERED)
+
+
+def test_an_empty_window_shows_the_dated_prefixes_that_it_skipped(load_run, tmp_path):
+    for day in (22, 23):
+        (folder := tmp_path / "archive" / f"dt=2026-09-{day}").mkdir(parents=True)
+        (folder / "part").write_text("{}")
+    run = load_run(tmp_path / "archive", since="2026-12-01")
+    assert explanation(run).endswith("Files under prefixes dated 2026-09-22 to 2026-09-23 were not read.")
 
 
 def test_a_recent_end_is_moved_back_by_the_idle_time_and_lag():

@@ -4,8 +4,8 @@ A stream names a prefix by when records arrived, in a time zone that the key doe
 """
 
 import re
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
 
 _LAYOUTS = (
     re.compile(r"(?<![^/])year=(\d{4})/month=(\d\d?)/day=(\d\d?)/(?:hour=(\d\d?)/)?"),
@@ -24,6 +24,7 @@ _LONGEST_BUFFER = timedelta(minutes=15)
 class ArrivalWindow:
     earliest: datetime | None = None
     latest: datetime | None = None
+    skipped_days: set[date] = field(default_factory=set)
 
     def skips(self, key: str) -> bool:
         return self.resume_after(key) is not None
@@ -51,6 +52,7 @@ class ArrivalWindow:
                 too_late = self.latest and begin - step - _FURTHEST_EAST > self.latest
                 too_early = self.earliest and end + _FURTHEST_WEST + _LONGEST_BUFFER <= self.earliest
                 if too_late or too_early:
+                    self.skipped_days.add(start.date())
                     return key if digits_at is None else f"{key[:digits_at]}:"  # A colon sorts just after the digits.
         except (ValueError, OverflowError):
             pass  # The digits are no date.

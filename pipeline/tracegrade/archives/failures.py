@@ -22,6 +22,7 @@ def undelivered(raw_data: pl.DataFrame, ledger: Ledger) -> Iterator[pl.DataFrame
                 break
         if not text or len(text) > MAX_RECORD_BYTES:
             account.reject(position, TOO_LONG if text else "rawData is not base64")
+            account.rejected_batches += 1
             continue
         held.append((file, position, marked(text)))
         if (size := size + len(text)) >= _INFLATED_BYTES:

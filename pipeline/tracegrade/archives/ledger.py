@@ -11,6 +11,14 @@ from tracegrade.archives.pages import Pages
 
 ENTRY = pl.Schema({"file": pl.Int32, "position": pl.Int64, "record": pl.String})
 RECORD = pl.col("record")
+# What is left of telemetry once it is broken. An application's log may name its trace, but has none of these.
+_WAS_A_BATCH = RECORD.str.contains(
+    r'(?i)"(?:resource_?(?:spans|logs)|scope_?(?:spans|logs)|logEvents|rawData|DATA_MESSAGE)"|"traceID":[^{]*"spans":'
+)
+_WAS_A_RECORD = RECORD.str.contains(
+    r'(?i:unix_?nano)|^\s*"?\{\s*\\?"(?:resource|scope|attributes|body|traceId|spanId)\\?"'
+    r'|"(?:resource|scope)": ?\{\s*"(?:attributes|name)"|"context": ?\{\s*"trace_id"|"span_id":.*"start_time":'
+)
 # Readers name a file by its outermost layer. These say so little that the wrapper inside names it instead.
 _VAGUE_CONTAINERS = ("json-lines", "json")
 
@@ -82,16 +90,34 @@ class Ledger:
             self.accounts[file].damaged(cause)
 
     def skip(self, frame: pl.DataFrame) -> None:
-        for file, count in frame["file"].value_counts().iter_rows() if frame.height else ():
-            self.accounts[file].skipped += count
+        for account, count in self._counted(frame):
+            account.skipped += count
+
+    def add_batches(self, frame: pl.DataFrame) -> None:
+        for account, count in self._counted(frame):
+            account.batches += count
 
     def reject(self, frame: pl.DataFrame, cause: str) -> None:
-        if frame.height:
-            places = frame.group_by("file").agg(pl.col("position").head(PLACES_KEPT), pl.len())
-            for file, positions, count in places.iter_rows():
-                for position in positions:
-                    self.accounts[file].reject(position, cause)
-                self.accounts[file].rejected += count - len(positions)
+        """An entry whose text is not known is taken for a record."""
+        if not frame.height:
+            return
+        places = frame.group_by("file").agg(
+            pl.col("position").head(PLACES_KEPT),
+            count=pl.len(),
+            others=(~_WAS_A_BATCH & ~_WAS_A_RECORD).sum(),
+            batches=_WAS_A_BATCH.sum(),
+        )
+        for file, positions, count, others, batches in places.iter_rows():
+            account = self.accounts[file]
+            for position in positions:
+                account.reject(position, cause)
+            account.rejected += count - len(positions)
+            account.rejected_others += others
+            account.rejected_batches += batches
+
+    def _counted(self, frame: pl.DataFrame) -> list[tuple[FileAccount, int]]:
+        counts = frame["file"].value_counts().iter_rows() if frame.height else ()
+        return [(self.accounts[file], count) for file, count in counts]
 
     def name(self, frame: pl.DataFrame) -> None:
         """Name files after the first `container` that the frame gives for them."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tracegrade.archives.brackets import is_too_deep
 from tracegrade.archives.documents import BrokenDocument, document_entries
 from tracegrade.archives.indented import IndentedObjects
-from tracegrade.archives.ledger import ENTRY, RECORD, Ledger, as_text
+from tracegrade.archives.ledger import ENTRY, RECORD, Ledger, as_text, entries, marked
 from tracegrade.archives.limits import (
     CUT_SHORT,
     FREE_LINES,
@@ -27,6 +27,8 @@ from tracegrade.archives.limits import (
 from tracegrade.archives.streams import Chunks
 
 TIMESTAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+)?"
+START = rb"(?:\xef\xbb\xbf)?\s*"
+OPENS_JSON = re.compile(START + rb"[{\[]")
 # An export task writes the time before a message, and `aws logs tail` the stream's name too.
 _PREFIX = rf"\x{{feff}}?(?:{TIMESTAMP} (?:[^ {{\[][^ ]* )?)?"
 _BATCH_BYTES = 12 * MIB
@@ -109,16 +111,16 @@ class LineReader:
 
         self._lines_read[file] += 1
         position, account = int(self._lines_read[file]), self._ledger.accounts[file]
-        is_json = re.match(rb"(\xef\xbb\xbf)?\s*[{\[]", b"".join(tail[:2]))
+        head = b"".join(tail[:2])
         rest, was_read = line(), False
         try:
-            if not is_json:
+            if not OPENS_JSON.match(head):
                 raise BrokenDocument(TOO_LONG)
             for frame in document_entries(file, rest, position):
                 was_read = True
                 yield frame
         except BrokenDocument as error:
-            account.reject(position, str(error))
+            self._ledger.reject(entries(file, position, [marked(head)]), str(error))
             if was_read:
                 account.damaged(str(error))
         for _ in rest:
@@ -163,11 +165,14 @@ class LineReader:
             if is_binary[row] and _STARTS_JSON.match(texts[row].as_py()):  # It was cut inside a character.
                 self._ledger.accounts[file].damaged(CUT_SHORT)
         self._unterminated = []
-        if deep := [row for row in _maybe_deep(data, offsets) if is_too_deep(texts[row].as_py())]:
+        if is_binary.any():
+            readable = pl.Series(map(marked, texts.filter(is_binary).to_pylist()))
+            self._ledger.reject(lines.filter(is_binary).with_columns(record=readable), NOT_TEXT)
+        if deep := [
+            row for row in _maybe_deep(data, offsets) if not is_binary[row] and is_too_deep(texts[row].as_py())
+        ]:
             self._ledger.reject(lines[deep], TOO_DEEP)
             lines = lines.filter(~pl.int_range(pl.len()).is_in(deep))
-        if lines["record"].has_nulls():
-            self._ledger.reject(lines.filter(RECORD.is_null()), NOT_TEXT)
         return lines.filter(RECORD != "")
 
 

@@ -7,7 +7,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,12 +28,14 @@ def list_files(
     exclude: Sequence[Path] = (),
     earliest: datetime | None = None,
     latest: datetime | None = None,
+    skipped_days: set[date] | None = None,
 ) -> list[InputFile]:
     """Each file of the sources once, in order of path.
 
     Files under dated prefixes are left out if they cannot hold a record that arrived between `earliest` and `latest`.
+    Their days are added to `skipped_days`.
     """
-    window = ArrivalWindow(earliest, latest)
+    window = ArrivalWindow(earliest, latest, set() if skipped_days is None else skipped_days)
     excluded = {path.resolve() for path in exclude}
     found: dict[str, InputFile] = {}
     for source in dict.fromkeys(os.fspath(source) for source in sources):

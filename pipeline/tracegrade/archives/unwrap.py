@@ -13,7 +13,7 @@ from tracegrade.archives.csv_rows import HEADER, csv_entries
 from tracegrade.archives.documents import BrokenDocument, document_entries
 from tracegrade.archives.ledger import Ledger, gathered
 from tracegrade.archives.limits import MIB
-from tracegrade.archives.lines import TIMESTAMP, LineReader
+from tracegrade.archives.lines import OPENS_JSON, START, TIMESTAMP, LineReader
 from tracegrade.archives.model import FileAccount, InputFile
 from tracegrade.archives.parquet_rows import PARQUET, ParquetReader
 from tracegrade.archives.protobuf import PROTOBUF, protobuf_entries
@@ -23,15 +23,14 @@ from tracegrade.archives.wrappers import Wrappers
 
 _FRAME_BYTES = 32 * MIB
 _ENTRY_BYTES = 14 * MIB
-_START = rb"(?:\xef\xbb\xbf)?\s*"
 # A list of objects, perhaps under a tool's warning, or an object whose first line leaves it open.
 _DOCUMENT = re.compile(
-    _START + rb'(?:(?:\[|(?:[^\n"\[\]{}]*\n){1,5}\[\r?\n)\s*(?:\[\s*)?\{\s*"'
+    START + rb'(?:(?:\[|(?:[^\n"\[\]{}]*\n){1,5}\[\r?\n)\s*(?:\[\s*)?\{\s*"'
     rb'|\{[^\n]*\n(?:[ \t]+[\[{"]|")|\{[^\n]*\[\r?\n)'
 )
 # A console exporter shares standard output with the agent, whose stray quotes would derail a document.
-_CONSOLE = re.compile(_START + rb'\{\r?\n +"name": .*\n +"context": \{')
-_EXPORTED = re.compile(_START + rb"[0-9-]{10}T[0-9:]{8}\.[0-9]{3}Z ")
+_CONSOLE = re.compile(START + rb'\{\r?\n +"name": .*\n +"context": \{')
+_EXPORTED = re.compile(START + rb"[0-9-]{10}T[0-9:]{8}\.[0-9]{3}Z ")
 _TAILED = re.compile(rb"(?m)^" + TIMESTAMP.encode() + b" ")
 _UNREAD_FORMATS = re.compile(
     # Hadoop's Snappy has no signature, only two small lengths.
@@ -118,7 +117,7 @@ class _Readers:
 def _line_container(head: bytes) -> str:
     if _EXPORTED.match(head):
         return "export-task"
-    if re.match(_START + rb"[{\[]", head):
+    if OPENS_JSON.match(head):
         return "json-lines"
     if _TAILED.search(head):
         return "logs-tail"

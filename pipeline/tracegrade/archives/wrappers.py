@@ -1,5 +1,6 @@
 """Open wrappers, one layer at a time and in columns, until only records are left."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
@@ -30,6 +31,7 @@ _NEEDS_NO_PARSING = RECORD.str.contains(r'^\{\s*"(?:resource|scope|attributes|bo
 )
 # The last is one record straight after another, as in `--output text`.
 _NEEDS_OPENING = r'"body": ?"\{|"(?:spans|logRecords)":|\}(?:[\t\r\n ]|\r\n)?\{"\w'
+_BATCH_SHAPES = ("otlp", "jaeger", "envelope", "lowered_envelope")
 _SURROGATE = r"\\u[dD][89a-fA-F]"
 # JavaScript writes half a surrogate pair when an attribute limit cuts an emoji, and DuckDB would reject the whole
 # record for it. The group is what must stay.
@@ -71,7 +73,7 @@ class Wrappers:
         self._ledger.skip(text.filter(~is_binary, ~hides_json))
         if hides_json.any():
             found = text.filter(hides_json).with_columns(record=HIDDEN_JSON)
-            self._reject(found.filter(RECORD.is_null()), CUT_SHORT, is_wrapped)
+            self._reject(text.filter(hides_json).filter(found["record"].is_null()), CUT_SHORT, is_wrapped)
             yield from self.records(found.drop_nulls(), layer + 1, is_wrapped=is_wrapped)
 
     def _open(self, entries: pl.DataFrame, layer: int, is_wrapped: bool) -> Iterator[pl.DataFrame]:
@@ -82,6 +84,8 @@ class Wrappers:
             self._ledger.pages[file].add_query_rows(count)
         for (shape,), group in entries.partition_by("shape", as_dict=True).items():
             found = group.select(ENTRY.names())
+            if shape in _BATCH_SHAPES:
+                self._ledger.add_batches(found)
             if shape == "record":
                 yield self._within_limit(found)
             elif shape == "broken":
@@ -115,13 +119,13 @@ class Wrappers:
         may_hold_records = broken["record"].str.contains(r"(?s)\[.*\}|\}\s*\{|\},\s*$")
         self._reject(broken.filter(~may_hold_records), CUT_SHORT, is_wrapped)
         rescued: list[tuple[int, int, str]] = []
-        faults: list[tuple[int, int, str]] = []
+        faults: defaultdict[str, list[tuple[int, int, str]]] = defaultdict(list)
         for file, position, text in broken.filter(may_hold_records).iter_rows():
             parts, cause = readable_parts(text)
             rescued += [(file, position, part) for part in parts]
             if cause:
-                faults.append((file, position, cause))
-        for (cause,), places in pl.DataFrame(faults, ENTRY, orient="row").group_by("record", maintain_order=True):
-            self._reject(places, cause, is_wrapped)
+                faults[cause].append((file, position, text))
+        for cause, rows in faults.items():
+            self._reject(pl.DataFrame(rows, ENTRY, orient="row"), cause, is_wrapped)
         if rescued:
             yield from self.records(pl.DataFrame(rescued, ENTRY, orient="row"), layer + 1, is_wrapped=is_wrapped)

@@ -2,45 +2,83 @@
 
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from typing import Any
 
-from tracegrade.store import Database, read_sql
+from tracegrade.reconstruct.window import Window
+from tracegrade.store import Database, Run, read_sql
+from tracegrade.store.database import scan
 from tracegrade.store.schema import SQL_FOLDER
 
 _USUAL_LOG_GROUP = "/aws/bedrock-agentcore/runtimes/<agent id>-<endpoint>"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The window, and what it chose from: staged files and dated prefixes, or a stored run."""
+
+    period: Window
+    file_ids: Sequence[int] = ()
+    skipped_days: Collection[date] = ()
+    within: Run | None = None
 
 
 def finding_kinds() -> dict[str, dict[str, str]]:
     return tomllib.loads((SQL_FOLDER / "findings" / "kinds.toml").read_text(encoding="utf-8"))
 
 
-def record_findings(db: Database, *, has_traces: bool) -> None:
+def record_findings(db: Database, selection: Selection, *, has_traces: bool) -> None:
     problems = db.rows(read_sql("findings/in_files"))
     if has_traces:
         problems += db.rows(read_sql("findings/in_traces"))
     if not db.value("select count(*) from sessions"):
-        problems.append(_why_no_sessions(db))
+        problems += _why_no_sessions(db, selection)
     kinds = finding_kinds()
     problems.sort(key=lambda problem: list(kinds).index(problem["kind"]))
     db.insert("findings", [_worded(problem, kinds[problem["kind"]]) for problem in problems])
 
 
-def _why_no_sessions(db: Database) -> dict[str, Any]:
-    (seen,) = db.rows("select sum(records) as records, sum(skipped + rejected) as others, min(path) as path from files")
+def _why_no_sessions(db: Database, selection: Selection) -> list[dict[str, Any]]:
+    (seen,) = db.rows(read_sql("findings/input_totals"))
+    problem = {"subject": None, "example": seen["path"]}
     if traces := db.value("select count(*) from traces"):
-        kind, count = "no_agent_spans", traces
-    elif seen["records"]:
-        kind, count = "nothing_selected", seen["records"]
-    else:
-        kind, count = "no_telemetry", seen["others"] or 0
-    return {"kind": kind, "subject": None, "count": count, "example": seen["path"]}
+        return [problem | {"kind": "no_agent_spans", "count": traces}]
+    if seen["records"] or selection.skipped_days:
+        times = _times_in_words(db, selection)
+        return [problem | {"kind": "nothing_selected", "count": seen["records"], "times": times}]
+    # Damage has a finding of its own, and the telemetry may be in the part that was not read.
+    return [] if seen["damaged"] else [problem | {"kind": "no_telemetry", "count": seen["others"]}]
+
+
+def _times_in_words(db: Database, selection: Selection) -> str:
+    sentences = [f"The window is {selection.period}."] if str(selection.period) else []
+    first_ns, last_ns = _times_covered(db, selection)
+    if first_ns and last_ns:
+        first, last = (datetime.fromtimestamp(ns // 10**9, UTC) for ns in (first_ns, last_ns))
+        sentences.append(f"The input covers {first:%FT%TZ} to {last:%FT%TZ}.")
+    if days := selection.skipped_days:
+        dated = " to ".join(map(str, sorted({min(days), max(days)})))
+        sentences.append(f"Files under prefixes dated {dated} were not read.")
+    return "".join(f" {sentence}" for sentence in sentences)
+
+
+def _times_covered(db: Database, selection: Selection) -> tuple[int | None, ...]:
+    if selection.within:
+        sessions = scan([path]) if (path := selection.within.folder / "sessions.parquet").exists() else "from sessions"
+        return db.execute(f"select epoch_ns(min(started_at)), epoch_ns(max(ended_at)) from ({sessions})").fetchall()[0]
+    if not selection.file_ids:
+        return None, None
+    db.set_variables(file_ids=list(selection.file_ids))
+    return db.execute(read_sql("findings/input_times")).fetchall()[0]
 
 
 def _worded(problem: Mapping[str, Any], words: Mapping[str, str]) -> dict[str, Any]:
     subject = problem["subject"] or ""
     values = {
         "count": f"{problem['count']:,}",
+        "times": problem.get("times"),
         "quoted": shlex.quote(subject or "*"),
         "log_group": subject if subject.startswith("/") else _USUAL_LOG_GROUP,
     }

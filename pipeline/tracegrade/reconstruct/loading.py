@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import date
 from importlib.metadata import version
 
 from tracegrade.archives import InputFile, list_files
+from tracegrade.archives.losses import material_losses
 from tracegrade.errors import UsageError
 from tracegrade.meanwhile import meanwhile
 from tracegrade.progress import Progress
 from tracegrade.reconstruct.engines import Engine, LocalEngine, RayEngine
-from tracegrade.reconstruct.findings import record_findings
+from tracegrade.reconstruct.findings import Selection, record_findings
 from tracegrade.reconstruct.prices import own_rates
 from tracegrade.reconstruct.slicing import build
 from tracegrade.reconstruct.staging import StagedFile, stage
 from tracegrade.reconstruct.versions import rules_version
-from tracegrade.reconstruct.window import Window, nanoseconds, window
+from tracegrade.reconstruct.window import nanoseconds, window
 from tracegrade.reconstruct.workspace import Workplace
 from tracegrade.settings import Settings
 from tracegrade.store import Draft, Run, read_sql
@@ -30,12 +32,14 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
     manifest, period = draft.manifest, window(settings.load)
     if period.until != settings.load.until:
         progress.note(f"--until is moved back to {period.until:%FT%TZ}: later sessions may not have arrived in full.")
+    skipped_days: set[date] = set()
     files = list_files(
         sources,
         scratch=draft.scratch,
         exclude=[draft.store.root, settings.report.folder],
         earliest=period.read_from,
         latest=period.read_until,
+        skipped_days=skipped_days,
     )
     memory = usable_memory(settings.load.memory)
     workers = usable_workers(memory)
@@ -52,7 +56,7 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
     manifest.versions |= {"rules": rules_version(), "genai_prices": version("genai-prices")}
     with meanwhile(workplace.close):
         _account_for(draft, files, staged)
-        _roll_up(draft, period, settings)
+        _roll_up(draft, settings, Selection(period, [file.file_id for file in staged], skipped_days))
 
 
 def reuse(draft: Draft, run: Run, settings: Settings) -> None:
@@ -68,16 +72,18 @@ def reuse(draft: Draft, run: Run, settings: Settings) -> None:
     )
     manifest.versions |= run.manifest.versions
     draft.db.execute(f"insert into files by name select * exclude (run) from ({scan([run.folder / 'files.parquet'])})")
-    _roll_up(draft, window(settings.load), settings, within=run)
+    _roll_up(draft, settings, Selection(window(settings.load), within=run))
 
 
 def _account_for(draft: Draft, files: Sequence[InputFile], staged: Sequence[StagedFile]) -> None:
     rows = [found.account | {"path": file.path, "bytes": file.size} for file, found in zip(files, staged, strict=True)]
+    for row, loss in zip(rows, material_losses(rows), strict=True):
+        row["damage"] = row["damage"] or loss
     draft.db.insert("files", rows)
 
 
-def _roll_up(draft: Draft, period: Window, settings: Settings, within: Run | None = None) -> None:
-    db, manifest = draft.db, draft.manifest
+def _roll_up(draft: Draft, settings: Settings, selection: Selection) -> None:
+    db, manifest, period = draft.db, draft.manifest, selection.period
     manifest.versions |= {"tracegrade": version("tracegrade"), "store_format": FORMAT_VERSION}
     manifest.settings.setdefault("load", {}).update(
         since=period.since and period.since.isoformat(), until=period.until and period.until.isoformat()
@@ -96,10 +102,10 @@ def _roll_up(draft: Draft, period: Window, settings: Settings, within: Run | Non
             sessions=settings.load.sessions or None,
         )
         db.execute(read_sql("rollup/run_traces"))
-        if within:
-            kept = scan([within.folder / "traces.parquet"])
+        if selection.within:
+            kept = scan([selection.within.folder / "traces.parquet"])
             db.execute(f"delete from run_traces where session_id not in (select session_id from ({kept}))")
         for step in ("traces", "sessions"):
             db.execute(read_sql(f"rollup/{step}"))
-    record_findings(db, has_traces=bool(manifest.slices))
+    record_findings(db, selection, has_traces=bool(manifest.slices))
     db.execute("drop table if exists run_traces")

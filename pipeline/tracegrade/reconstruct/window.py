@@ -21,6 +21,10 @@ class Window:
     read_until: datetime | None
     trace_until: datetime | None
 
+    def __str__(self) -> str:
+        bounds = (("from", self.since), ("until", self.until))
+        return " ".join(f"{word} {moment:%FT%TZ}" for word, moment in bounds if moment)
+
 
 def window(load: LoadSettings) -> Window:
     """The window asked for, with `until` moved back if sessions that end before it may not have arrived yet."""
