@@ -19,10 +19,10 @@ picked as (
                 pick(m, 'context'),
                 pick(m, 'status'),
                 coalesce(pick(m, 'resourceattributes'), pick(m, 'resource')),
+                coalesce(pick(m, 'attributes'), pick(m, 'spanattributes')),
                 coalesce(pick(m, 'events'), pick(m, 'spanevents')),
                 pick(m, 'body'),
-                pick(m, 'links'),
-                coalesce(pick(m, 'attributes'), pick(m, 'spanattributes'))
+                pick(m, 'links')
             ],
             lambda encoded: unquoted(encoded)
         ) as nested,
@@ -48,10 +48,10 @@ parts as (
         from_json(nested[1], '{"trace_id": "json", "span_id": "json"}') as context,
         members_of(if(starts_with(nested[2], '{'), nested[2], '{"code":' || nested[2] || '}')) as status,
         nested[3] as resource,
-        nested[7] as attributes,
-        from_json(nested[4], '["json"]')::varchar[] as events,
-        nested[5] as body,
-        nested[6] as links,
+        nested[4] as attributes,
+        from_json(nested[5], '["json"]')::varchar[] as events,
+        nested[6] as body,
+        nested[7] as links,
         times[1] as start_ns,
         times[2] as end_ns,
         times[3] as time_ns,

@@ -37,7 +37,7 @@ coalesce(
         when v.kvlistvalue is not null
             then concat('{', joined(list_transform(
                 v.kvlistvalue.values,
-                lambda item: coalesce(item.key::varchar, unreadable()) || ':' || pending(item.value)
+                lambda item: if(item.key ^@ '"', item.key::varchar, unreadable()) || ':' || pending(item.value)
             )), '}')
     end,
     'null'

@@ -1,4 +1,4 @@
--- otlp: one row per item of otlp_items that keeps to the specification.
+-- otlp: one row per item of otlp_items that keeps to the specification, as archives/strict_otlp.py tells.
 with parsed as (
     select
         file,

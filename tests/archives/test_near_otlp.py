@@ -170,7 +170,7 @@ def test_protobuf_keeps_a_scopes_attributes():
 )
 def test_a_form_that_is_not_read_is_rejected(form):
     found, account = read(write.lines([form(request(SPAN))]))
-    assert (found, account.rejected) == ([], 1)
+    assert (found, account.rejected, account.rejected_others) == ([], 1, 0)
 
 
 def with_resource(size, count):

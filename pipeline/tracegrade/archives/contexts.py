@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from tracegrade.archives.ledger import RECORD, Ledger
-from tracegrade.archives.limits import FREE_CONTEXT_BYTES, MAX_REPEATED_BYTES, MIB, TOO_REPEATED
+from tracegrade.archives.limits import MIB, TOO_REPEATED, is_too_repeated
 
 _BATCH_BYTES = 16 * MIB
 
@@ -20,7 +20,7 @@ def with_contexts(rows: pl.DataFrame, ledger: Ledger) -> Iterator[pl.DataFrame]:
         pl.col("resource", "scope").forward_fill(), sharers=RECORD.count().over(pl.col("resource").cum_count())
     ).filter(RECORD.is_not_null())
     size = _bytes("resource") + _bytes("scope")
-    is_refused = (size > FREE_CONTEXT_BYTES) & (size * pl.col("sharers") > MAX_REPEATED_BYTES)
+    is_refused = is_too_repeated(size, pl.col("sharers"))
     ledger.reject(rows.filter(is_refused), TOO_REPEATED)
     rows = rows.filter(~is_refused).with_columns(batch=(size + _bytes("record")).cum_sum() // _BATCH_BYTES)
     for batch in rows.partition_by("batch"):

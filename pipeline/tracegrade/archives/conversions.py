@@ -45,7 +45,9 @@ class Converter:
                 yield self._queries.run("otlp", strict)
             if others.height:
                 is_object = others["record"].str.contains(r'^\{\s*"')
-                self._ledger.reject(others.filter(~is_object), "OTLP's spans or log records are not where they belong")
+                # They are telemetry whatever their text looks like, so the ledger is not shown it.
+                misplaced = others.filter(~is_object).with_columns(record=pl.lit(None, pl.String))
+                self._ledger.reject(misplaced, "OTLP's spans or log records are not where they belong")
                 opened = others.filter(is_object).with_columns(RECORD.str.strip_prefix("{"))
                 yield from self._flat(opened.select("file", "position", record=_OPENED), is_lowered=False)
 

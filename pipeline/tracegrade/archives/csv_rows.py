@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from tracegrade.archives.ledger import Ledger, entries, marked
+from tracegrade.archives.ledger import MESSAGE_COLUMNS, Ledger, entries, marked
 from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_LONG
 from tracegrade.archives.pages import NO_MESSAGE
 from tracegrade.archives.streams import Chunks, as_file
@@ -30,7 +30,7 @@ def csv_entries(file: int, header: re.Match[bytes], chunks: Chunks, ledger: Ledg
     next_row, block = stream.read(header.end()).count(b"\n") + 1, b""
     delimiter = next((mark for mark in ";\t" if mark.encode() in header[1]), ",")
     names = [name.strip().lower() for name in next(csv.reader([marked(header[1])], delimiter=delimiter))]
-    column = next((name for name in ("@message", "message", "cwl__message") if name in names), None)
+    column = next((name for name in MESSAGE_COLUMNS if name in names), None)
     if column is None:
         account.truncation = NO_MESSAGE
 

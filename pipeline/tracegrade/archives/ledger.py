@@ -11,6 +11,7 @@ from tracegrade.archives.pages import Pages
 
 ENTRY = pl.Schema({"file": pl.Int32, "position": pl.Int64, "record": pl.String})
 RECORD = pl.col("record")
+MESSAGE_COLUMNS = ("@message", "message", "cwl__message")  # Where a table keeps its entries.
 # What is left of telemetry once it is broken. An application's log may name its trace, but has none of these.
 _WAS_A_BATCH = RECORD.str.contains(
     r'(?i)"(?:resource_?(?:spans|logs)|scope_?(?:spans|logs)|logEvents|rawData|DATA_MESSAGE)"|"traceID":[^{]*"spans":'
@@ -119,7 +120,7 @@ class Ledger:
         counts = frame["file"].value_counts().iter_rows() if frame.height else ()
         return [(self.accounts[file], count) for file, count in counts]
 
-    def name(self, frame: pl.DataFrame) -> None:
+    def name_containers(self, frame: pl.DataFrame) -> None:
         """Name files after the first `container` that the frame gives for them."""
         named = frame.select("file", "container").drop_nulls().unique("file", keep="first")
         for file, container in named.iter_rows():

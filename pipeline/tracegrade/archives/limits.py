@@ -1,5 +1,7 @@
 """What the readers refuse. Each limit is far above real telemetry: CloudWatch itself stops at 1 MB a record."""
 
+from typing import Any
+
 MIB = 2**20
 MAX_RECORD_BYTES = 16 * MIB
 MAX_NESTING = 500
@@ -24,3 +26,8 @@ TOO_REPEATED = (
     f"limit of {MAX_REPEATED_BYTES // MIB} MiB; shorten the resource's attributes"
 )
 NOT_TEXT = "it holds binary data, or text that is not UTF-8"
+
+
+def is_too_repeated(context_bytes: Any, sharers: Any) -> Any:
+    """For numbers, or for Polars expressions."""
+    return (context_bytes > FREE_CONTEXT_BYTES) & (context_bytes * sharers > MAX_REPEATED_BYTES)

@@ -8,7 +8,7 @@ import orjson
 import polars as pl
 import pyarrow as pa
 
-from tracegrade.archives.ledger import RECORD, Ledger, as_text
+from tracegrade.archives.ledger import MESSAGE_COLUMNS, RECORD, Ledger, as_text
 from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_LONG
 from tracegrade.archives.queries import Queries
 from tracegrade.archives.streams import Inflater
@@ -17,7 +17,6 @@ from tracegrade.store import literal
 PARQUET = b"PAR1"
 _BATCH_BYTES = 10 * MIB
 _MOST_ROWS = 512  # Dictionary encoding hides how large rows are, so a batch is small whatever the file says.
-_MESSAGE_COLUMNS = ("@message", "message", "cwl__message")
 
 
 class ParquetReader:
@@ -82,7 +81,7 @@ class ParquetReader:
     def _entries(self, table: pa.Table, places: pl.DataFrame) -> pl.DataFrame:
         columns = {name.lower(): column for name, column in zip(table.column_names, table.columns, strict=True)}
         is_span = any(name.replace("_", "").endswith(("starttime", "unixnano")) for name in columns)
-        message = next((columns[name] for name in _MESSAGE_COLUMNS if name in columns), None)
+        message = next((columns[name] for name in MESSAGE_COLUMNS if name in columns), None)
         if message is not None and not is_span and not pa.types.is_nested(message.type):
             rows = places.with_columns(record=as_text(message.cast(pa.large_binary()).fill_null(b"-")))
             self._ledger.reject(rows.filter(RECORD.is_null()), NOT_TEXT)

@@ -9,7 +9,7 @@ import orjson
 import polars as pl
 
 from tracegrade.archives.ledger import Ledger, entries
-from tracegrade.archives.limits import FREE_CONTEXT_BYTES, MAX_RECORD_BYTES, MAX_REPEATED_BYTES, MIB, TOO_REPEATED
+from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB, TOO_REPEATED, is_too_repeated
 from tracegrade.archives.streams import Chunks, as_file
 
 # Field 1 with a length, holding a resource or a scope. A line break is the same byte, so ask for binary data too.
@@ -81,7 +81,7 @@ def _records(message: bytes) -> Iterator[dict[str, Any] | None]:
     attributes = {"attributes": _attributes(resource.attributes)}
     resource_size, sharers = resource.ByteSize(), sum(len(items) for _, items in groups)
     for scope, items in groups:
-        if (size := resource_size + scope.ByteSize()) > FREE_CONTEXT_BYTES and size * sharers > MAX_REPEATED_BYTES:
+        if is_too_repeated(resource_size + scope.ByteSize(), sharers):
             yield from [None] * len(items)
             continue
         context = {"resource": attributes, "scope": _scope(scope)}

@@ -62,11 +62,11 @@ class Wrappers:
         if is_sure.all():
             return
         others = entries.with_columns(is_plain).filter(~is_sure).with_columns(is_json=LOOKS_LIKE_JSON)
-        yield from self._search(others.filter(~pl.col("is_json")).select(ENTRY.names()), layer, is_wrapped)
+        yield from self._search_text(others.filter(~pl.col("is_json")).select(ENTRY.names()), layer, is_wrapped)
         if others["is_json"].any():
             yield from self._open(others.filter("is_json"), layer, is_wrapped)
 
-    def _search(self, text: pl.DataFrame, layer: int, is_wrapped: bool) -> Iterator[pl.DataFrame]:
+    def _search_text(self, text: pl.DataFrame, layer: int, is_wrapped: bool) -> Iterator[pl.DataFrame]:
         """Text is skipped, unless a record hides in it."""
         is_binary, hides_json = text.select(is_binary=RECORD.str.contains(r"[\x00-\x06\x0e-\x1a]"), hides=HIDES_JSON)
         self._ledger.reject(text.filter(is_binary, ~hides_json), NOT_TEXT)
@@ -77,9 +77,8 @@ class Wrappers:
             yield from self.records(found.drop_nulls(), layer + 1, is_wrapped=is_wrapped)
 
     def _open(self, entries: pl.DataFrame, layer: int, is_wrapped: bool) -> Iterator[pl.DataFrame]:
-        shapes = self._queries.select(read_sql("unwrap/shapes"), entries)
-        entries = entries.hstack(shapes)
-        self._ledger.name(entries)
+        entries = entries.hstack(self._queries.select(read_sql("unwrap/shapes"), entries))
+        self._ledger.name_containers(entries)
         for file, count in entries.filter("is_query_row")["file"].value_counts().iter_rows():
             self._ledger.pages[file].add_query_rows(count)
         for (shape,), group in entries.partition_by("shape", as_dict=True).items():
