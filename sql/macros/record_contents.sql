@@ -14,6 +14,7 @@ with parsed as (
             "events": [{"name": "varchar", "attributes": {
                 "gen_ai.input.messages": "varchar", "gen_ai.output.messages": "varchar",
                 "gen_ai.system_instructions": "varchar", "exception.message": "varchar",
+                "gen_ai.prompt": "varchar", "gen_ai.completion": "varchar",
                 "content": "varchar", "message": "varchar", "id": "varchar"
             }}],
             "attributes": {
@@ -122,7 +123,9 @@ sided as (
             end,
             a."agentcore.invocation.user_prompt",
             a."gen_ai.input.messages",
-            list_any_value(list_transform(events, lambda event: event.attributes."gen_ai.input.messages")),
+            list_any_value(list_transform(
+                events, lambda event: coalesce(event.attributes."gen_ai.input.messages", event.attributes."gen_ai.prompt")
+            )),
             a."input.value",
             a."gen_ai.task.input",
             a."traceloop.entity.input",
@@ -146,7 +149,10 @@ sided as (
             end,
             a."agentcore.invocation.agent_response",
             a."gen_ai.output.messages",
-            list_any_value(list_transform(events, lambda event: event.attributes."gen_ai.output.messages")),
+            list_any_value(list_transform(
+                events,
+                lambda event: coalesce(event.attributes."gen_ai.output.messages", event.attributes."gen_ai.completion")
+            )),
             a."output.value",
             a."gen_ai.task.output",
             a."traceloop.entity.output",

@@ -98,6 +98,7 @@ select
     merged.* exclude (is_error),
     classes.framework,
     classes.treatment,
+    classes.is_flat,
     if(merged.role = 'model', null, classes.name) as name,
     merged.is_error and is_pause(merged.error) is true as is_paused,
     merged.is_error and not is_paused as failed,

@@ -154,6 +154,7 @@ select
                 if(is_turn and is_spanless, 'spans_missing', null),
                 if(has_unattached and is_spanless is not true, 'content_without_span', null),
                 if(is_turn and lost_agent, 'last_spans_lost', null),
+                if(is_turn and is_torn and not lost_agent, 'parent_spans_missing', null),
                 if(is_turn and known_session_id is null, 'session_id_missing', null),
                 if(is_turn and has_conflict, 'session_id_conflict', null),
                 if(is_turn and has_dropped, 'attributes_dropped', null)

@@ -1,20 +1,36 @@
 -- exchanges: one row per trace with activity: what was asked and answered, and where that was found.
 create temp table exchanges as
--- Spans that hang from several missing parents: some in between were lost.
-with torn as (
-    select numbered.trace_key
+with roots as (
+    select
+        numbered.* exclude (role),
+        tree.role
     from numbered
     inner join tree on numbered.span_key = tree.span_key
-    where tree.parent_key is null
-    group by numbered.trace_key
-    having min(numbered.parent_hash) <> max(numbered.parent_hash)
+    where tree.parent_key is null and not numbered.is_stand_in
+),
+
+-- Spans that hang from several missing parents: some in between were lost.
+torn as (
+    select trace_key from roots
+    group by trace_key
+    having min(coalesce(parent_hash, 0)) <> max(coalesce(parent_hash, 0))
+),
+
+-- Those, and traces where a request for tools hangs from a missing span: what follows may have run inside a tool.
+uprooted as (
+    select trace_key from torn
+    union
+    select roots.trace_key
+    from roots
+    inner join said on roots.span_key = said.span_key
+    where roots.role = 'model' and roots.parent_hash is not null and said.ends_in_calls
 ),
 
 -- Requests that the application made beside its agent, such as for a title. They do not speak to the user.
 asides as (
     select span_key from nodes
     where
-        role = 'model' and owner_key is null and trace_key not in (select trace_key from torn)
+        role = 'model' and owner_key is null and trace_key not in (select trace_key from uprooted)
         and trace_key in (
             select agents.trace_key from nodes as agents
             semi join nodes as owned on agents.span_key = owned.owner_key and owned.role = 'model'
@@ -41,13 +57,18 @@ activity as (
         arg_min(framework, (treatment <> 'framework', span_key)) as framework,
         arg_min(service, span_key) as service,
         bool_or(treatment = 'framework' or (role = 'agent' and depth = 0)) as expects_agent,
-        -- In a torn trace, an agent that began after ownerless requests, or ended before them, is not the turn's.
+        is_torn,
+        is_uprooted,
+        count_if(is_flat and is_chain and role = 'agent' and depth = 0) as flat_chain_count,
+        -- In an uprooted trace, an agent that began after ownerless requests, or ended before them, is not the turn's.
         bool_or(role = 'agent' and depth = 0) and not coalesce(
-            trace_key in (select trace_key from torn) and (
+            is_uprooted and (
                 min(span_key) filter (is_ownerless) < min(span_key) filter (role = 'agent')
                 or max(start_ns) filter (is_ownerless) > max(end_ns) filter (role = 'agent')
             ), false
-        ) as has_agent,
+        )
+        -- Where only times show the nesting, chains side by side are the nodes of a graph whose span was lost.
+        and flat_chain_count < 2 as has_agent,
         bool_or(role = 'model' or (role = 'agent' and not is_chain)) as is_certain,
         bool_or(role = 'agent') as has_chain,
         bool_or(role = 'tool') as has_tools,
@@ -59,16 +80,19 @@ activity as (
         min(span_key) filter (is_top_request) as first_model_key,
         max(span_key) filter (is_top_request) as last_model_key,
         max(span_key) filter (role = 'tool' and depth = 0) as last_tool_key,
+        max(span_key) filter (role = 'handoff' and depth = 0) as last_handoff_key,
         arg_max(span_key, (end_ns, -span_key)) filter (role = 'agent' and depth = 0) as outer_agent_key,
         arg_max(span_key, span_key) filter (failed and role = 'agent' and depth = 0) as failed_agent_key
     from (
         select
             *,
             role = 'model' and depth = 0 and span_key not in (select span_key from asides) as is_top_request,
-            role = 'model' and owner_key is null as is_ownerless
+            role = 'model' and owner_key is null as is_ownerless,
+            trace_key in (select trace_key from torn) as is_torn,
+            trace_key in (select trace_key from uprooted) as is_uprooted
         from nodes
     ) as marked
-    group by trace_key
+    group by trace_key, is_torn, is_uprooted
 ),
 
 agent_json as (
@@ -114,6 +138,7 @@ gathered as (
         arg_min(top.lacks_input_messages, top.span_key) filter (top.json_input is not null) as is_unread_input,
         arg_min(top.opening_prompt, top.span_key) filter (top.role = 'model') as opening_prompt,
         arg_min(top.prompt, top.span_key) filter (top.role <> 'agent') as model_prompt,
+        arg_max(top.prompt, top.span_key) filter (top.role = 'model') as last_model_prompt,
         -- An agent that ended before the last request handed the turn on.
         arg_max(top.answer, (top.end_ns, -top.span_key))
         filter (top.role = 'agent' and top.end_ns >= coalesce(activity.last_request_ns, 0)) as agent_answer,
@@ -155,15 +180,14 @@ handed_back as (
 -- A request handler that failed, around an agent that recorded no error itself.
 failed_roots as (
     select
-        numbered.trace_key,
-        min(numbered.error) as error
-    from numbered
-    inner join tree on numbered.span_key = tree.span_key
-    inner join activity on numbered.trace_key = activity.trace_key
+        roots.trace_key,
+        min(roots.error) as error
+    from roots
+    inner join activity on roots.trace_key = activity.trace_key
     where
-        numbered.is_error and tree.parent_key is null and tree.role in ('other', 'left_out')
-        and numbered.start_ns <= activity.start_ns and numbered.end_ns >= coalesce(activity.last_request_ns, 0)
-    group by numbered.trace_key
+        roots.is_error and roots.role in ('other', 'left_out')
+        and roots.start_ns <= activity.start_ns and roots.end_ns >= coalesce(activity.last_request_ns, 0)
+    group by roots.trace_key
 ),
 
 candidates as (
@@ -181,9 +205,11 @@ candidates as (
         end) as tool_answer,
         if(gathered.is_unread_input, named_input(gathered.json_input), null) as input_field,
         named_output(gathered.unread_output) as output_field,
-        -- With the agent's span lost, the last request may be a sub-agent's.
-        not activity.has_agent and activity.trace_key in (select trace_key from torn)
-        and last_step.first_key <> activity.first_model_key as ends_elsewhere,
+        -- With the agent's span lost, a last request with other tools or another prompt may be a sub-agent's.
+        not activity.has_agent and (
+            (activity.is_torn and last_step.first_key <> activity.first_model_key)
+            or (activity.is_uprooted and gathered.last_model_prompt <> gathered.model_prompt)
+        ) is true as ends_elsewhere,
         outer_agent.failed is true as agent_failed,
         last_model.failed or activity.failed_agent_key is not null or failed_roots.trace_key is not null as part_failed,
         coalesce(
@@ -249,6 +275,7 @@ select
     has_tools,
     has_models,
     is_spanless,
+    is_torn,
     has_dropped,
     is_hidden,
     is_cut,
@@ -258,12 +285,14 @@ select
     response.source as response_source,
     agent_failed or (response.text is null and part_failed is true) as failed,
     if(failed, error, null) as error,
-    expects_agent and not has_agent and not is_spanless and not failed as lost_agent,
+    (expects_agent or ends_elsewhere) and not has_agent and not is_spanless and not failed as lost_agent,
     case
         when response.text is not null then response.text <> ''
         when failed then false
         -- After a tool the agent may have paused, or returned its result, with no record of either.
         when is_waiting or (last_tool_key > last_model_key and not agent_ends_in_calls) then null
+        -- What was recorded may be only the turn's first agent, or its graph's first node.
+        when last_handoff_key > last_model_key or flat_chain_count > 0 then null
         -- Without its event records, a span can still show an output message's role.
         when prompt.text is null then null
         when has_output and has_agent and not is_paused and is_hidden is not true and not is_cut then false

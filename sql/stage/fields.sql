@@ -94,7 +94,7 @@ select
     -- Building joins on numbers, which is several times faster than on text.
     hash(trace_or_session) as trace_key,
     hash(trace_or_session, span_id) as span_hash,
-    hash(trace_or_session, parent_span_id) as parent_hash,
+    if(parent_span_id is null, null, hash(trace_or_session, parent_span_id)) as parent_hash,
     coalesce(event_name, r.name) as name,
     nullif(r.scope.name, '') as scope,
     coalesce(r.resource.attributes."service.name", r."service.name") as service,

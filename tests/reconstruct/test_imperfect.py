@@ -431,6 +431,42 @@ CASES = [
         ["last_spans_lost"],
     ),
     (
+        Trace("only-the-sub-agents-request-is-left")
+        .chat("ask", 1, 2, "Q", parts("assistant", CALL))
+        .chat("help", 4, 5, "Check A", "3 left"),
+        {"user_prompt": "Q", "response": None, "answered": None},
+        ["last_spans_lost"],
+    ),
+    (
+        Trace("a-pipeline-of-requests")
+        .chat("classify", 1, 2, "Q", "billing")
+        .chat("answer", 4, 5, "Answer this on billing: Q", "A"),
+        {"user_prompt": "Q", "response": "A"},
+        [],
+    ),
+    (
+        Trace("a-span-in-between-lost").agent("Q", "A").chat("chat", 1, 2, parent="lost step"),
+        {"response": "A", "model_call_count": 1},
+        ["parent_spans_missing"],
+    ),
+    (
+        Trace("content-in-the-first-conventions-events").chat(
+            "chat",
+            0,
+            1,
+            parent=None,
+            events=[
+                {"name": f"gen_ai.content.{side}", "attributes": {f"gen_ai.{side}": json.dumps([message])}}
+                for side, message in (
+                    ("prompt", {"role": "user", "content": "Q"}),
+                    ("completion", {"role": "assistant", "content": "A"}),
+                )
+            ],
+        ),
+        {"user_prompt": "Q", "response": "A"},
+        [],
+    ),
+    (
         Trace("only-the-steps-are-left", "openinference.instrumentation.llama_index")
         .span("AgentWorkflow.run_agent_step", 0, 3, {KIND: "CHAIN"}, parent="lost run")
         .chat("ask", 1, 2, "Q", parts("assistant", CALL), parent="AgentWorkflow.run_agent_step"),
