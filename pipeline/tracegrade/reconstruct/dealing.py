@@ -36,7 +36,7 @@ class RecordFiles:
 
 @dataclass(frozen=True)
 class Deal:
-    """Some parts of one batch. `members` is a Parquet file of sql/stage/members.sql."""
+    """Some parts of one batch. `members` is a Parquet file of sql/plan/members.sql."""
 
     parts: tuple[Part, ...]
     members: Path

@@ -23,7 +23,7 @@ SLICE_BYTES = 64 * 2**20
 # Content is parsed as it streams by, so building holds less than the records' size. Large ones count several times.
 RECORD_BYTES_PER_BYTE_OF_MEMORY = 0.75
 
-Slice = dict[str, Any]  # A row of sql/stage/slices.sql, and its key.
+Slice = dict[str, Any]  # A row of sql/plan/slices.sql, and its key.
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,13 @@ def _plan(db: Database, files: Sequence[StagedFile], window: Window, store: Path
         read_from_ns=nanoseconds(window.read_from),
         trace_until_ns=nanoseconds(window.trace_until),
     )
-    db.execute(read_sql("stage/placed_traces"))
+    db.execute(read_sql("plan/placed_traces"))
     cells = db.execute("select cell, sum(bytes)::bigint from placed_traces group by cell order by cell").fetchall()
     starts = list(
         _slice_starts([cell for cell, _ in cells], [0, *accumulate(size for _, size in cells)], 0, len(cells))
     )
     db.set_variables(slice_starts=starts)
-    return db.rows(read_sql("stage/slices"))
+    return db.rows(read_sql("plan/slices"))
 
 
 def _slice_starts(cells: list[int], bytes_before: list[int], first: int, end: int) -> Iterator[int]:
@@ -116,7 +116,7 @@ def _groups(
             for each in share
         ]
     )
-    db.execute(read_sql("stage/members"))
+    db.execute(read_sql("plan/members"))
     parts = [{(part["batch"], part["part"]) for each in share for part in each["parts"]} for share in shares]
     all_parts = set().union(*parts)
     if sum(map(len, parts)) > READS_WORTH_DEALING * len(all_parts):
