@@ -29,7 +29,7 @@ def calibrate(
     settings, given = load_settings(options), read_labels(Path(labels))
     if not given:
         raise NoVerdictError(f"{labels} has no labels yet. Fill in its `label` column.")
-    with Store(settings.store).run(run).connect() as db:
+    with Store(settings.store, settings.load.memory).run(run).connect() as db:
         scored = _scored(db)
         wanted = [resolve_id(typed, scored) for typed in options.get("evaluators") or ()]
         by_name: dict[str, list[Label]] = defaultdict(list)
@@ -49,7 +49,7 @@ def calibrate(
 def sample_for_labelling(run: str, path: str | Path, *, size: int = 100, **options: Unpack[Options]) -> int:
     """Write `size` random targets of each judge, or of `evaluators`, as a CSV file to label. Returns the rows."""
     settings = load_settings(options)
-    with Store(settings.store).run(run).connect() as db:
+    with Store(settings.store, settings.load.memory).run(run).connect() as db:
         scored = _scored(db)
         evaluators = [resolve_id(typed, scored) for typed in options.get("evaluators") or ()] or _judges(scored)
         if not evaluators:
