@@ -1,4 +1,5 @@
--- Each `part` of a message, of any shape, as text, a call or a result. Reasoning, images and unknown parts have no kind.
+-- Each `part` of a message, of any shape, as text, a call or a result.
+-- Reasoning, images and unknown parts have no kind.
 create macro decoded_parts(parts) as table
 with parsed as (
     select
@@ -45,12 +46,16 @@ decoded as (
             -- Bedrock Converse
             when p.tooluse is not null then message_part('call', p.tooluse.input, p.tooluse.tooluseid, p.tooluse.name)
             when p.toolresult is not null
-                then message_part('result', p.toolresult.content, p.toolresult.tooluseid, null, p.toolresult.status = 'error')
+                then message_part(
+                    'result', p.toolresult.content, p.toolresult.tooluseid, null, p.toolresult.status = 'error'
+                )
             -- Gemini, as Python and as the other languages spell it
             when p.function_call is not null
                 then message_part('call', p.function_call.args, p.function_call.id, p.function_call.name)
             when p.function_response is not null
-                then message_part('result', p.function_response.response, p.function_response.id, p.function_response.name)
+                then message_part(
+                    'result', p.function_response.response, p.function_response.id, p.function_response.name
+                )
             when p.functioncall is not null
                 then message_part('call', p.functioncall.args, p.functioncall.id, p.functioncall.name)
             when p.functionresponse is not null
@@ -58,7 +63,9 @@ decoded as (
             -- Chat Completions
             when p.function is not null then message_part('call', p.function.arguments, p.id, p.function.name)
             -- OTel, Anthropic, Responses, Vercel, LangChain and LlamaIndex name the type.
-            when p.type in ('tool_call_response', 'tool_result', 'tool-result', 'function_call_output', 'toolResultBlock')
+            when
+                p.type
+                in ('tool_call_response', 'tool_result', 'tool-result', 'function_call_output', 'toolResultBlock')
                 then message_part(
                     'result',
                     coalesce(p.response, p.result, p.output, p.content),

@@ -124,7 +124,8 @@ sided as (
             a."agentcore.invocation.user_prompt",
             a."gen_ai.input.messages",
             list_any_value(list_transform(
-                events, lambda event: coalesce(event.attributes."gen_ai.input.messages", event.attributes."gen_ai.prompt")
+                events,
+                lambda event: coalesce(event.attributes."gen_ai.input.messages", event.attributes."gen_ai.prompt")
             )),
             a."input.value",
             a."gen_ai.task.input",

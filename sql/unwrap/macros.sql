@@ -93,16 +93,6 @@ create macro pick(members, name) as members.texts[list_position(members.names, n
 create macro items_of(encoded) as
 if(starts_with(encoded, '['), from_json(encoded, '["json"]')::varchar[], [encoded]);
 
--- The items under all of these keys, or `otherwise` if the object has none of the keys.
-create macro lists_under(members, wanted, otherwise) as
-case
-    when list_has_any(members.names, wanted) then flatten(list_transform(
-        list_filter(wanted, lambda name: list_contains(members.names, name)),
-        lambda name: items_of(pick(members, name))
-    ))
-    else otherwise
-end;
-
 -- What an object holds under its only key, or the value as it is if it has no such layer.
 create macro inside(encoded, name) as
 case

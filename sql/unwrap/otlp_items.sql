@@ -1,52 +1,51 @@
 -- otlp_items: one row per span or log record of an OTLP export request, as it was written, or per group that has none.
 -- `resource` and `scope` are stated on their first row only: see archives/contexts.py.
-with resources as (
+with parsed as (
     select
         file,
         position,
-        unnest(lists_under(members_of(record), ['resourcespans', 'resourcelogs', 'batches'], [record])) as encoded
+        request,
+        from_json(record, replace(replace(
+            '{"resourceSpans": [RESOURCE], "resourceLogs": [RESOURCE], "batches": [RESOURCE]}',
+            'RESOURCE', '{
+                "resource": "json", "scopeSpans": [GROUP], "scopeLogs": [GROUP],
+                "instrumentationLibrarySpans": [GROUP], "instrumentationLibraryLogs": [GROUP]
+            }'),
+            'GROUP', '{
+                "scope": "json", "instrumentationScope": "json", "instrumentationLibrary": "json",
+                "spans": ["json"], "logRecords": ["json"], "logs": ["json"]
+            }'
+        )) as r
     from entries
 ),
 
-resource_members as (
+resources as (
     select
-        *,
-        members_of(encoded) as m
+        * exclude (r),
+        unnest(list_concat(r.resourcespans, r.resourcelogs, r.batches)) as r
+    from parsed
+),
+
+groups as (
+    select
+        * exclude (r),
+        unnest([resource_member(r.resource::varchar)]) as resource,
+        unnest(list_concat(r.scopespans, r.scopelogs, r.instrumentationlibraryspans, r.instrumentationlibrarylogs)) as g
     from resources
-),
-
-scopes as (
-    select
-        file,
-        position,
-        unnest([resource_member(pick(m, 'resource'))]) as resource,
-        unnest(lists_under(
-            m, ['scopespans', 'scopelogs', 'instrumentationlibraryspans', 'instrumentationlibrarylogs'], [encoded]
-        )) as encoded
-    from resource_members
-),
-
-scope_members as (
-    select
-        *,
-        members_of(encoded) as m
-    from scopes
 ),
 
 items as (
     select
-        file,
-        position,
+        * exclude (resource, g),
         unnest([resource]) as resource,
-        unnest([scope_member(m)]) as scope,
-        unnest(lists_under(m, ['spans', 'logrecords', 'logs'], if(is_telemetry(encoded), [unreadable()], []))) as item
-    from scope_members
+        unnest([scope_member({
+            'names': ['scope'], 'texts': [coalesce(g.scope, g.instrumentationscope, g.instrumentationlibrary)::varchar]
+        })]) as scope,
+        unnest(list_concat(g.spans, g.logrecords, g.logs)) as item
+    from groups
 )
 
 select
-    file,
-    position,
-    resource,
-    scope,
-    unquoted(item) as record
+    * exclude (item),
+    unquoted(item::varchar) as record
 from items;

@@ -115,7 +115,6 @@ FORMS = {
     "old names beside empty new ones": lambda made: json.loads(
         re.sub('"scope(Spans|Logs)":', r'\g<0>[],"instrumentationLibrary\1":', write.text(made))
     ),
-    "objects for lists of one": under("(resource|scope)(Spans|Logs)|spans|logRecords", lambda held: held[0]),
     "records in strings": under("spans|logRecords", lambda held: [json.dumps(item) for item in held]),
     "a resource with no request": lambda made: next(iter(made.values()))[0],
     "a list of resources": lambda made: next(iter(made.values())),
@@ -132,12 +131,6 @@ def test_a_form_gives_the_whole_record(form):
 def test_a_status_may_be_its_code_and_a_scope_its_name():
     (found,), _ = read(write.lines([bent(bent(request(SPAN), "status", lambda _: 2), "scope", lambda _: "example")]))
     assert (found["status"], found["scope"]) == ({"code": "ERROR"}, {"name": "example"})
-
-
-def test_spans_may_stand_straight_under_their_resource():
-    (resource,) = request(SPAN)["resourceSpans"]
-    (group,) = resource.pop("scopeSpans")
-    assert read(write.lines([{"resourceSpans": [resource | group]}]))[0] == [SPAN]
 
 
 def test_an_object_that_only_starts_like_a_typed_value_stays_whole():
@@ -164,6 +157,8 @@ def test_protobuf_keeps_a_scopes_attributes():
         under("attributes", lambda pairs: [f"{pair['key']}=1" for pair in pairs]),
         under("attributes", lambda _: "a=1,b=2"),
         under("arrayValue", lambda held: held | {"length": 2}),
+        under("(resource|scope)Spans|spans", lambda held: held[0]),
+        under("resourceSpans", lambda held: [{"resource": held[0]["resource"], **held[0]["scopeSpans"][0]}]),
         renamed("spans", lambda _: "items"),
         renamed("scopeSpans", lambda _: "groups"),
     ],

@@ -9,7 +9,7 @@ from tracegrade.archives.ledger import RECORD, Ledger
 from tracegrade.archives.limits import MAX_NESTING, TOO_DEEP
 from tracegrade.archives.queries import Queries
 from tracegrade.archives.spellings import restore_keys
-from tracegrade.archives.strict_otlp import IS_STRICT_OTLP, camel_cased
+from tracegrade.archives.strict_otlp import IS_STRICT_OTLP, as_requests, camel_cased
 from tracegrade.store.schema import read_sql
 
 CONVERTED_SHAPES = ("otlp", "jaeger", "flat", "lowered")
@@ -26,7 +26,8 @@ class Converter:
         if shape == "otlp":
             batches = self._otlp(entries)
         elif shape == "jaeger":
-            batches = (spans.with_columns(record=_OPENED) for spans in self._in_context("jaeger", entries))
+            found = self._in_context(self._queries.run("jaeger", entries))
+            batches = (spans.with_columns(record=_OPENED) for spans in found)
         else:
             batches = self._flat(entries, is_lowered=shape == "lowered")
         for batch in batches:
@@ -34,7 +35,7 @@ class Converter:
 
     def _otlp(self, requests: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """What keeps to the specification is converted by its types, which is faster. The rest is read as a dump."""
-        for items in self._in_context("otlp_items", requests):
+        for items in self._in_context(self._otlp_items(requests)):
             is_strict = items.select(IS_STRICT_OTLP).to_series()
             strict, others = items.filter(is_strict), items.filter(~is_strict)
             if others.height:
@@ -45,20 +46,29 @@ class Converter:
                 yield self._queries.run("otlp", strict)
             if others.height:
                 is_object = others["record"].str.contains(r'^\{\s*"')
-                # They are telemetry whatever their text looks like, so the ledger is not shown it.
-                misplaced = others.filter(~is_object).with_columns(record=pl.lit(None, pl.String))
-                self._ledger.reject(misplaced, "OTLP's spans or log records are not where they belong")
+                self._reject_misplaced(others.filter(~is_object))
                 opened = others.filter(is_object).with_columns(RECORD.str.strip_prefix("{"))
                 yield from self._flat(opened.select("file", "position", record=_OPENED), is_lowered=False)
 
+    def _otlp_items(self, requests: pl.DataFrame) -> pl.DataFrame:
+        requests = as_requests(requests).with_row_index("request")
+        items = self._queries.run("otlp_items", requests)
+        itemless = requests.join(items.filter(RECORD.is_not_null()).select("request"), on="request", how="anti")
+        self._reject_misplaced(itemless.filter(RECORD.str.contains(r'(?i)(trace_?id|unix_?nano)\\*"')))
+        return items.drop("request")
+
+    def _reject_misplaced(self, rows: pl.DataFrame) -> None:
+        # They are telemetry whatever their text looks like, so the ledger is not shown it.
+        unseen = rows.with_columns(record=pl.lit(None, pl.String))
+        self._ledger.reject(unseen, "OTLP's spans or log records are not where they belong")
+
     def _flat(self, entries: pl.DataFrame, *, is_lowered: bool) -> Iterator[pl.DataFrame]:
-        for flat in self._in_context("flat", entries):
+        for flat in self._in_context(self._queries.run("flat", entries)):
             self._ledger.reject(flat.filter("repeats_a_key"), "the record has the same key twice")
             opened = flat.filter(~pl.col("repeats_a_key")).with_columns(record=_OPENED)
             yield (restore_keys(opened) if is_lowered else opened).with_columns(RECORD + pl.col("body"))
 
-    def _in_context(self, query: str, entries: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        rows = self._queries.run(query, entries)
+    def _in_context(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
         rows = rows.with_columns(self._plain_values(rows["resource"]), self._plain_values(rows["scope"]))
         for batch in with_contexts(rows, self._ledger):
             yield self._readable(batch, pl.col("context"))

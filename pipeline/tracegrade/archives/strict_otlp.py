@@ -1,10 +1,11 @@
-"""Telling the spans and log records that keep to OTLP's specification, and so lose nothing in sql/unwrap/otlp.sql."""
+"""OTLP's own spelling, and which spans and log records keep to it, and so lose nothing in sql/unwrap/otlp.sql."""
 
 import re
 
 import polars as pl
 
 from tracegrade.archives.ledger import RECORD
+from tracegrade.store.schema import read_sql
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _INTEGER = r'"?-?[0-9]+"?'
@@ -28,8 +29,23 @@ _STRICT_TOKEN = "|".join(
 IS_STRICT_OTLP = RECORD.str.contains(rf"^(?:{_STRICT_TOKEN})+$")
 
 
+def as_requests(entries: pl.DataFrame) -> pl.DataFrame:
+    """Export requests with the specification's keys around their items, also from a resource that stands alone."""
+    keys = re.findall(r'"(\w+)":', read_sql("unwrap/otlp_items"))
+    is_respelled = ~RECORD.str.contains(r'"scope(?:Spans|Logs)":') | RECORD.str.contains(r'"instrumentation_\w+":')
+    respelled = _respelled(pl.when(is_respelled).then(RECORD), keys, any_case=True)
+    is_bare = ~RECORD.str.contains(r'"(?:resourceSpans|resourceLogs|batches)":')
+    return entries.with_columns(record=pl.coalesce(respelled, RECORD)).with_columns(
+        record=pl.coalesce('{"batches":[' + pl.when(is_bare).then(RECORD) + "]}", RECORD)
+    )
+
+
 def camel_cased(items: pl.DataFrame) -> pl.DataFrame:
-    """OTLP's keys from lower case, or from protobuf's own snake_case."""
-    keys = re.findall(r"[a-z]+[A-Z]\w+", _STRICT_TOKEN)
+    return items.with_columns(_respelled(RECORD, re.findall(r"[a-z]+[A-Z]\w+", _STRICT_TOKEN)))
+
+
+def _respelled(text: pl.Expr, keys: list[str], *, any_case: bool = False) -> pl.Expr:
+    """These keys from lower case, or from protobuf's own snake_case."""
     spellings = {spelling.lower(): key for key in keys for spelling in (key, re.sub("(?=[A-Z])", "_", key))}
-    return items.with_columns(RECORD.str.replace_many({f'"{found}":': f'"{key}":' for found, key in spellings.items()}))
+    renames = {f'"{found}":': f'"{key}":' for found, key in spellings.items()}
+    return text.str.replace_many(renames, ascii_case_insensitive=any_case)
