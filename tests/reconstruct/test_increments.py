@@ -7,10 +7,11 @@ from datetime import timedelta
 import pytest
 
 from support.recordings import ROWS
+from support.spans import Trace
 from support.tables import contents_of
 from support.telemetry import START, Session, Tool, Turn, records, write_archive, write_records
 from tracegrade.reconstruct import dealing, slicing, staging
-from tracegrade.store import resources
+from tracegrade.store import Store, resources
 
 
 @pytest.fixture(autouse=True)
@@ -99,3 +100,15 @@ def test_slices_that_do_not_fit_in_memory_together_are_built_apart(load_run, tmp
     sessions = [Session([Turn(tools=[Tool("fetch", {}, rng.randbytes(500_000).hex())])]) for _ in range(120)]
     run = load_run(write_archive(tmp_path / "archive", sessions), memory=resources.usable_cores() * 300 * 2**20)
     assert run.connect().value("select sum(length(result)) from tool_calls") == 120 * 10**6
+
+
+@pytest.mark.slow
+def test_large_records_are_read_a_few_at_a_time(load_run, tmp_path):
+    trace = Trace("large").agent("Q", "A", end=500)
+    for step in range(400):
+        trace.chat(f"chat {step}", step, step + 1, attributes={"note": f"{step:04} " * 200_000})
+    memory = 512 * 2**20
+    run = load_run(write_records(tmp_path / "spans.jsonl", trace.records), memory=memory)
+    db = Store(run.store.root, memory).connect([run])
+    assert db.value("select model_call_count from turns") == 400
+    assert db.value("select sum(length(attributes ->> 'note')) from spans") == 400 * 10**6

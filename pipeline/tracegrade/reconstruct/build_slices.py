@@ -15,7 +15,7 @@ from tracegrade.reconstruct.prices import bundled_rates, price_list
 from tracegrade.reconstruct.slicing import SliceGroup
 from tracegrade.reconstruct.workspace import hand_in
 from tracegrade.store import Database, literal, read_sql
-from tracegrade.store.database import BUILT_PARTS, scan
+from tracegrade.store.database import BUILT_PARTS, gathering_rows, scan
 
 RULES = ("scopes", "roles", "false_tools")
 LONGEST_LITERAL = 1_000_000
@@ -48,7 +48,9 @@ def _build(group: SliceGroup) -> None:
 
 def _run(db: Database, *steps: str) -> None:
     for step in steps:
-        db.execute(read_sql(f"reconstruct/{step}"))
+        query = read_sql(f"reconstruct/{step}")
+        db.execute(gathering_rows("staged_records" not in query))
+        db.execute(query)
 
 
 def _attach_inputs(db: Database, group: SliceGroup) -> None:

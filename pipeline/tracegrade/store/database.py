@@ -60,8 +60,10 @@ class Catalog(Macros):
         self._root, self._runs, self._drafting = root, runs, drafting
 
     def _definition(self, name: str) -> str | None:
-        if name in ("staged_records", "staged_fields"):
-            return f"create view {name} as {self._staged(name.removeprefix('staged_'))}"
+        if name == "staged_fields":
+            return f"create view {name} as {self._staged('fields')}"
+        if name == "staged_records":
+            return f"{gathering_rows(False)}; create view {name} as {self._staged('records')}"
         if name == "run_records":
             return f"create view {name} as {read_sql(f'views/{name}')}"
         if name.startswith("built_") and (part := name.removeprefix("built_")) in BUILT_PARTS:
@@ -102,6 +104,11 @@ def scan(paths: Sequence[Path], *, streamed: bool = False) -> str:
     names = [re.sub(r"[*?[]", r"[\g<0>]", str(path)) for path in paths]
     size = f", explicit_cardinality = {10**12}" if streamed else ""
     return f"select * from read_parquet({literal(names)}, hive_partitioning = false{size})"
+
+
+def gathering_rows(is_allowed: bool) -> str:
+    """A setting. Joins gather 2,048 rows before they pass any on, which is too many where the rows are raw records."""
+    return f"set enable_caching_operators = {is_allowed}"
 
 
 class ArrowRows:
