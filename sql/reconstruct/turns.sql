@@ -16,14 +16,40 @@ torn as (
     having min(coalesce(parent_hash, 0)) <> max(coalesce(parent_hash, 0))
 ),
 
--- Those, and traces where a request for tools hangs from a missing span: what follows may have run inside a tool.
+orphans as (
+    select * from roots
+    where parent_hash is not null and role in ('model', 'agent')
+),
+
+prompts as (
+    select
+        nodes.trace_key,
+        said.prompt,
+        min(nodes.span_key) as first_key,
+        first_value(said.prompt) over (partition by nodes.trace_key order by first_key) as opening
+    from nodes
+    inner join said on nodes.span_key = said.span_key
+    semi join orphans on nodes.trace_key = orphans.trace_key and orphans.role = 'model'
+    where said.prompt is not null
+    group by nodes.trace_key, said.prompt
+),
+
+-- Those, and traces where a request under a missing span wrote the words of a later prompt: a tool's sub-agent got it.
 uprooted as (
     select trace_key from torn
     union
-    select roots.trace_key
-    from roots
-    inner join said on roots.span_key = said.span_key
-    where roots.role = 'model' and roots.parent_hash is not null and said.ends_in_calls
+    select orphans.trace_key
+    from orphans
+    inner join parts on orphans.span_key = parts.span_key
+    inner join prompts on orphans.trace_key = prompts.trace_key
+    where
+        orphans.role = 'model' and parts.kind = 'call' and parts.direction = 'output'
+        and prompts.first_key > orphans.span_key
+        and true in list_transform(
+            try(json_extract_string(parts.value, '$.*')),
+            lambda words: contains(words, ' ') and contains(prompts.prompt, words)
+            and not contains(prompts.opening, words)
+        )
 ),
 
 -- Requests that the application made beside its agent, such as for a title. They do not speak to the user.
@@ -59,7 +85,9 @@ activity as (
         bool_or(treatment = 'framework' or (role = 'agent' and depth = 0)) as expects_agent,
         is_torn,
         is_uprooted,
-        count_if(is_flat and is_chain and role = 'agent' and depth = 0) as flat_chain_count,
+        min(span_key) filter (role = 'agent' and not is_chain) <= min(span_key) filter (not is_chain)
+            as opens_with_agent,
+        if(opens_with_agent, 0, count_if(is_flat and is_chain and is_orphan)) as flat_chain_count,
         -- In an uprooted trace, an agent that began after ownerless requests, or ended before them, is not the turn's.
         bool_or(role = 'agent' and depth = 0) and not coalesce(
             is_uprooted and (
@@ -67,7 +95,7 @@ activity as (
                 or max(start_ns) filter (is_ownerless) > max(end_ns) filter (role = 'agent')
             ), false
         )
-        -- Where only times show the nesting, chains side by side are the nodes of a graph whose span was lost.
+        -- Where only times show the nesting, orphaned chains side by side are the nodes of a lost graph.
         and flat_chain_count < 2 as has_agent,
         bool_or(role = 'model' or (role = 'agent' and not is_chain)) as is_certain,
         bool_or(role = 'agent') as has_chain,
@@ -88,6 +116,7 @@ activity as (
             *,
             role = 'model' and depth = 0 and span_key not in (select span_key from asides) as is_top_request,
             role = 'model' and owner_key is null as is_ownerless,
+            span_key in (select span_key from orphans) as is_orphan,
             trace_key in (select trace_key from torn) as is_torn,
             trace_key in (select trace_key from uprooted) as is_uprooted
         from nodes

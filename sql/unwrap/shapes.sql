@@ -29,15 +29,17 @@ shaped as (
                 then 'otlp'
             when list_contains(keys, 'batches') and regexp_matches(record, '"(scope|instrumentationLibrary)Spans"')
                 then 'otlp'
+            -- Their exemplars name spans, and are none.
+            when list_has_any(names, ['resourcemetrics', 'resourceprofiles']) then 'record'
             when list_has_all(keys, ['traceID', 'spans']) then 'jaeger'
             when list_has_any(keys, ['resource_arn', 'schemaType']) then 'record'
             when
                 (list_has_any(names, ['traceid', 'contexttraceid']) or list_has_all(names, ['context', 'starttime']))
                 and (
-                    list_has_any(names, ['starttimeunixnano', 'timeunixnano', 'body', 'attributes'])
-                    -- An application's log may name its trace and when a request started.
-                    or list_contains(names, 'starttime')
-                    and list_has_any(names, ['spanid', 'contextspanid', 'context', 'name', 'spanname'])
+                    list_has_any(names, ['starttimeunixnano', 'timeunixnano'])
+                    -- An application's log may name its trace, and have any of these.
+                    or list_has_any(names, ['starttime', 'body', 'attributes'])
+                    and list_has_any(names, ['spanid', 'contextspanid', 'context', 'spanname'])
                 )
                 and not list_contains(keys, 'spans')
                 then if(list_has_any(keys, ['traceid', 'starttimeunixnano', 'timeunixnano']), 'lowered', 'flat')
@@ -46,7 +48,13 @@ shaped as (
             when list_contains(keys, 'logEvents') and regexp_matches(record, '"logEvents":\s*\[') then 'envelope'
             when list_contains(keys, 'logevents') and regexp_matches(record, '"logevents":\s*\[')
                 then 'lowered_envelope'
-            when list_contains(keys, 'rawData') then 'failure'
+            -- By Firehose's other keys, or by how gzip and JSON start in base64.
+            when
+                list_contains(keys, 'rawData') and (
+                    list_has_any(keys, ['attemptsMade', 'errorCode', 'lastErrorCode'])
+                    or regexp_matches(record, '"rawData":\s*"(H4sI|eyJ)')
+                )
+                then 'failure'
             when list_has_any(keys, ['message', 'cwl__message']) then 'row'
             when
                 list_contains(keys, 'results')

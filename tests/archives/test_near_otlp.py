@@ -168,6 +168,22 @@ def test_a_form_that_is_not_read_is_rejected(form):
     assert (found, account.rejected, account.rejected_others) == ([], 1, 0)
 
 
+def test_one_misplaced_group_counts_as_a_lost_request():
+    made = request(SPAN)
+    groups = made["resourceSpans"][0]["scopeSpans"]
+    groups += [{"scope": {"name": "idle"}}]
+    assert read(write.lines([made]))[1].rejected == 0
+    groups += [{"items": groups[0]["spans"]}]
+    found, account = read(write.lines([made]))
+    assert (found, account.rejected, account.rejected_batches) == ([SPAN], 1, 1)
+
+
+@pytest.mark.parametrize("form", ["the specification's", "snake_case"])
+def test_a_space_may_stand_before_each_colon(form):
+    text = json.dumps(FORMS[form](request(SPAN)), indent=2, separators=(",", " : "))
+    assert read(text.encode())[0] == [SPAN]
+
+
 def with_resource(size, count):
     resource = {"attributes": {"service.name": "shop", "notes": "x" * size}}
     return [span | {"resource": resource, "traceId": "a" * 32} for span in numbered_spans(count)]

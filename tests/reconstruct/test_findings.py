@@ -47,6 +47,11 @@ CHATTER = [
     '{"level": "info", "trace_id": "ab", "span_id": "cd", "msg": "said "hi""}',
     '{"name": "app", "status": NaN, "took": 3s}',
     '{"trace_id": "ab", "start_time": 1790000000, "msg": "served"}',
+    '{"trace_id": "ab", "name": "app.timing", "start_time": 1790000000}',
+    '{"trace_id": "ab", "attributes": ["colour", "size"]}',
+    '{"msg": "tool returned", "rawData": {"order": 17}}',
+    '{"body": "hello"} -> 200 OK',
+    '{"resourceMetrics": [{"dataPoints": [{"startTimeUnixNano": 1, "exemplars": [{"traceId": "ab"}]}]}]}',
     "\0\1\2",
 ]
 

@@ -432,10 +432,38 @@ CASES = [
     ),
     (
         Trace("only-the-sub-agents-request-is-left")
-        .chat("ask", 1, 2, "Q", parts("assistant", CALL))
-        .chat("help", 4, 5, "Check A", "3 left"),
+        .chat("ask", 1, 2, "Q", parts("assistant", CALL | {"arguments": {"task": "Check 빨강"}}))
+        .chat("help", 4, 5, "Check 빨강", "3 left"),
         {"user_prompt": "Q", "response": None, "answered": None},
         ["last_spans_lost"],
+    ),
+    (
+        Trace("a-loop-that-adds-a-prompt")
+        .chat("ask", 1, 2, "Stock?", parts("assistant", CALL))
+        .chat("answer", 4, 5, REPLAY + parts("user", "Now answer."), "Three."),
+        {"user_prompt": "Stock?", "response": "Three."},
+        [],
+    ),
+    (
+        Trace("a-router-under-a-remote-parent")
+        .chat("route", 0, 1, "Route this: Q", parts("assistant", CALL | {"arguments": {"query": "Q"}}), parent="remote")
+        .agent("Q", "A", start=2, parent="remote")
+        .chat("chat", 3, 4, "Q", "A"),
+        {"user_prompt": "Q", "response": "A"},
+        [],
+    ),
+    (
+        Trace("a-flat-chain-that-says-nothing", "@traceloop/instrumentation-langchain")
+        .span("handler", 0, 9)
+        .span(
+            "workflow RunnableSequence",
+            1,
+            8,
+            {"gen_ai.operation.name": "workflow", GIVEN: state(("user", "Q")), RETURNED: state(("ai", ""))},
+            parent="handler",
+        ),
+        {"user_prompt": "Q", "answered": False},
+        [],
     ),
     (
         Trace("a-pipeline-of-requests")

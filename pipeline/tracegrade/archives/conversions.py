@@ -15,6 +15,8 @@ from tracegrade.store.schema import read_sql
 CONVERTED_SHAPES = ("otlp", "jaeger", "flat", "lowered")
 _PENDING, _UNREADABLE = "\x01", "\x02"  # See sql/unwrap/macros.sql.
 _MAX_VALUE_DEPTH = MAX_NESTING // 4  # OTLP spends four brackets on each level of a value.
+_MISPLACED = "OTLP's spans or log records are not where they belong"
+_TRACE_IDS = RECORD.str.count_matches(r'(?i)"trace_?id\\*"\s*:')
 _OPENED = "{" + pl.col("context") + RECORD
 
 
@@ -46,21 +48,21 @@ class Converter:
                 yield self._queries.run("otlp", strict)
             if others.height:
                 is_object = others["record"].str.contains(r'^\{\s*"')
-                self._reject_misplaced(others.filter(~is_object))
+                # They are telemetry whatever their text looks like, so the ledger is not shown it.
+                self._ledger.reject(others.filter(~is_object).with_columns(record=pl.lit(None, pl.String)), _MISPLACED)
                 opened = others.filter(is_object).with_columns(RECORD.str.strip_prefix("{"))
                 yield from self._flat(opened.select("file", "position", record=_OPENED), is_lowered=False)
 
     def _otlp_items(self, requests: pl.DataFrame) -> pl.DataFrame:
         requests = as_requests(requests).with_row_index("request")
         items = self._queries.run("otlp_items", requests)
-        itemless = requests.join(items.filter(RECORD.is_not_null()).select("request"), on="request", how="anti")
-        self._reject_misplaced(itemless.filter(RECORD.str.contains(r'(?i)(trace_?id|unix_?nano)\\*"')))
+        # Where a group shows no items, they may stand under some other key.
+        whole = items.group_by("request").agg(is_whole=RECORD.is_not_null().all()).filter("is_whole")
+        if (suspects := requests.join(whole, on="request", how="anti")).height:
+            found = items.join(suspects, on="request", how="semi").group_by("request").agg(found=_TRACE_IDS.sum())
+            counted = suspects.join(found, on="request", how="left")
+            self._ledger.reject(counted.filter(pl.col("found").fill_null(0) < _TRACE_IDS), _MISPLACED)
         return items.drop("request")
-
-    def _reject_misplaced(self, rows: pl.DataFrame) -> None:
-        # They are telemetry whatever their text looks like, so the ledger is not shown it.
-        unseen = rows.with_columns(record=pl.lit(None, pl.String))
-        self._ledger.reject(unseen, "OTLP's spans or log records are not where they belong")
 
     def _flat(self, entries: pl.DataFrame, *, is_lowered: bool) -> Iterator[pl.DataFrame]:
         for flat in self._in_context(self._queries.run("flat", entries)):

@@ -14,10 +14,11 @@ RECORD = pl.col("record")
 MESSAGE_COLUMNS = ("@message", "message", "cwl__message")  # Where a table keeps its entries.
 # What is left of telemetry once it is broken. An application's log may name its trace, but has none of these.
 _WAS_A_BATCH = RECORD.str.contains(
-    r'(?i)"(?:resource_?(?:spans|logs)|scope_?(?:spans|logs)|logEvents|rawData|DATA_MESSAGE)"|"traceID":[^{]*"spans":'
+    r'(?i)"(?:resource_?(?:spans|logs)|scope_?(?:spans|logs)|logEvents|attemptsMade|DATA_MESSAGE)"'
+    r'|"traceID":[^{]*"spans":'
 )
 _WAS_A_RECORD = RECORD.str.contains(
-    r'(?i:unix_?nano)|^\s*"?\{\s*\\?"(?:resource|scope|attributes|body|traceId|spanId)\\?"'
+    r'(?i:unix_?nano)|^\s*"?\{\s*\\?"(?:(?:resource|scope|attributes|body)\\?": ?\{|(?:traceId|spanId)\\?")'
     r'|"(?:resource|scope)": ?\{\s*"(?:attributes|name)"|"context": ?\{\s*"trace_id"|"span_id":.*"start_time":'
 )
 # Readers name a file by its outermost layer. These say so little that the wrapper inside names it instead.

@@ -32,9 +32,9 @@ IS_STRICT_OTLP = RECORD.str.contains(rf"^(?:{_STRICT_TOKEN})+$")
 def as_requests(entries: pl.DataFrame) -> pl.DataFrame:
     """Export requests with the specification's keys around their items, also from a resource that stands alone."""
     keys = re.findall(r'"(\w+)":', read_sql("unwrap/otlp_items"))
-    is_respelled = ~RECORD.str.contains(r'"scope(?:Spans|Logs)":') | RECORD.str.contains(r'"instrumentation_\w+":')
+    is_respelled = ~RECORD.str.contains(r'"scope(?:Spans|Logs)"') | RECORD.str.contains(r'"instrumentation_\w+" ?:')
     respelled = _respelled(pl.when(is_respelled).then(RECORD), keys, any_case=True)
-    is_bare = ~RECORD.str.contains(r'"(?:resourceSpans|resourceLogs|batches)":')
+    is_bare = ~RECORD.str.contains(r'"(?:resourceSpans|resourceLogs|batches)"\s*:')
     return entries.with_columns(record=pl.coalesce(respelled, RECORD)).with_columns(
         record=pl.coalesce('{"batches":[' + pl.when(is_bare).then(RECORD) + "]}", RECORD)
     )
@@ -47,5 +47,5 @@ def camel_cased(items: pl.DataFrame) -> pl.DataFrame:
 def _respelled(text: pl.Expr, keys: list[str], *, any_case: bool = False) -> pl.Expr:
     """These keys from lower case, or from protobuf's own snake_case."""
     spellings = {spelling.lower(): key for key in keys for spelling in (key, re.sub("(?=[A-Z])", "_", key))}
-    renames = {f'"{found}":': f'"{key}":' for found, key in spellings.items()}
+    renames = {f'"{found}"{colon}': f'"{key}":' for found, key in spellings.items() for colon in (":", " :")}
     return text.str.replace_many(renames, ascii_case_insensitive=any_case)
