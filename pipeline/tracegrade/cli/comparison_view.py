@@ -8,6 +8,7 @@ from rich.text import Text
 
 from tracegrade.cli.console import note, print_table, say, text, warn
 from tracegrade.compare.result import Comparison, EvaluatorChange, Ratio, Verdict
+from tracegrade.compare.scale import worse_sign
 from tracegrade.credentials import mask_credentials
 from tracegrade.report.text import format_interval, format_p_value, format_percent, format_value, plural
 
@@ -76,9 +77,7 @@ def _trials_to_settle(changes: Sequence[EvaluatorChange]) -> int:
     """One score that regresses settles the gate, but a pass takes them all."""
     needed = [(each, each.more_trials) for each in changes if each.more_trials]
     failing = [
-        more
-        for each, more in needed
-        if (each.delta or 0) * (1 if each.lower_is_better else -1) >= (each.tolerance or 0)
+        more for each, more in needed if (each.delta or 0) * worse_sign(each.lower_is_better) >= (each.tolerance or 0)
     ]
     return min(failing) if failing else max((more for _, more in needed), default=0)
 

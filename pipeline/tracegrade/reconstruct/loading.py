@@ -1,6 +1,7 @@
 """The steps from sources to a draft's sessions, in order."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import asdict
 from datetime import date
 from importlib.metadata import version
@@ -8,7 +9,6 @@ from importlib.metadata import version
 from tracegrade.archives import InputFile, list_files
 from tracegrade.archives.losses import material_losses
 from tracegrade.errors import UsageError
-from tracegrade.meanwhile import meanwhile
 from tracegrade.progress import Progress
 from tracegrade.reconstruct.engines import Engine, LocalEngine, RayEngine
 from tracegrade.reconstruct.findings import Selection, record_findings
@@ -45,18 +45,14 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
     workers = usable_workers(memory)
     engine: Engine = RayEngine() if settings.load.engine == "ray" else LocalEngine(workers)
     workplace = Workplace(draft.store.root, draft.scratch, memory // workers, engine.workers_per_process)
-    try:
+    with closing(workplace):
         staged = stage(files, workplace, engine, progress)
         manifest.slices = build(draft.db, staged, period, settings.load.scopes, workplace, engine, progress)
-    except BaseException:
-        workplace.close()
-        raise
     manifest.sources = list(sources)
     manifest.batches = sorted({file.batch for file in staged})
     manifest.versions |= {"rules": rules_version(), "genai_prices": version("genai-prices")}
-    with meanwhile(workplace.close):
-        _account_for(draft, files, staged)
-        _roll_up(draft, settings, Selection(period, [file.file_id for file in staged], skipped_days))
+    _account_for(draft, files, staged)
+    _roll_up(draft, settings, Selection(period, [file.file_id for file in staged], skipped_days))
 
 
 def reuse(draft: Draft, run: Run, settings: Settings) -> None:

@@ -70,27 +70,28 @@ def _no_rows() -> pa.Table:
 
 def _numbered(frame: pl.DataFrame, part: int, first_file_id: int, first_record_id: int) -> pa.Table:
     records = frame["record"]
+    sizes = records.str.len_bytes().cast(pl.Int64)
     rows = pl.DataFrame(
         {
             "record": records,
-            "bytes": records.str.len_bytes().cast(pl.Int64),
+            "bytes": sizes,
             "digest": records.hash(),
             "file_id": frame["file"].cast(pl.Int64) + first_file_id,
             "position": frame["position"],
             "part": np.full(len(frame), part, np.int32),
         }
-    )[_alike_together(records)]
+    )[_alike_together(records, sizes)]
     record_ids = pl.Series("record_id", np.arange(len(frame)) + first_record_id)
     return rows.hstack([record_ids]).to_arrow(compat_level=pl.CompatLevel.newest())
 
 
-def _alike_together(records: pl.Series) -> NDArray[np.intp]:
+def _alike_together(records: pl.Series, sizes: pl.Series) -> NDArray[np.intp]:
     """An order by length of header, which records of one kind share.
 
-    Side by side they compress to half the size, parse faster, and fill whole row groups that rebuilding can skip.
+    Side by side they compress better, parse faster, and fill whole row groups that rebuilding can skip.
     """
     headers = records.str.find("UnixNano", literal=True).fill_null(0)
-    return np.lexsort([records.str.len_bytes().to_numpy(), headers.to_numpy()])
+    return np.lexsort([sizes.to_numpy(), headers.to_numpy()])
 
 
 def _stored(part: Part) -> Iterator[pa.Table]:
@@ -117,8 +118,8 @@ def _read_back(part: Part) -> pa.Table:
 
 
 def _pieces(rows: pa.Table, size: int) -> Iterator[pa.Table]:
-    bytes_before = rows["bytes"].to_numpy().cumsum()
-    starts = np.flatnonzero(np.diff(bytes_before // size, prepend=-1)).tolist()
+    bytes_so_far = rows["bytes"].to_numpy().cumsum()
+    starts = np.flatnonzero(np.diff(bytes_so_far // size, prepend=-1)).tolist()
     for start, end in pairwise([*starts, len(rows)]):
         yield rows.slice(start, end - start)
 

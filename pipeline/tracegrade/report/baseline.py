@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tracegrade.compare import baseline_bytes, score_history
 from tracegrade.compare.history import ScoreHistory
 from tracegrade.compare.scale import scale_of
+from tracegrade.meanwhile import meanwhile
 from tracegrade.report.folders import write_file
 from tracegrade.report.headline import headline
 from tracegrade.report.rendering import render_markdown, render_page
@@ -26,8 +26,7 @@ def write_baseline(
     """Write the run's reports, and return their folder. `no_verdict` is why a gate that was asked for gave none."""
     folder = settings.report.folder / run.name
     # Each half is many small queries, which keep only one core busy.
-    with ThreadPoolExecutor(1) as beside:
-        baseline_file = beside.submit(_baseline_file, run, settings)
+    with meanwhile(lambda: _baseline_file(run, settings)) as baseline_file:
         with run.connect() as db:
             facts = _gather(db, run, settings, minimums, no_verdict)
         page, markdown = render_page("baseline.html", **facts), render_markdown("baseline.md", **facts)

@@ -1,5 +1,6 @@
 """DuckDB over some runs. Views are made when a query first names them, so a query pays only for what it reads."""
 
+import glob
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -101,7 +102,7 @@ def scan(paths: Sequence[Path], *, streamed: bool = False) -> str:
 
     `streamed` overstates the number of rows, so that a join holds its other side in memory and never this one.
     """
-    names = [re.sub(r"[*?[]", r"[\g<0>]", str(path)) for path in paths]
+    names = [glob.escape(str(path)) for path in paths]
     size = f", explicit_cardinality = {10**12}" if streamed else ""
     return f"select * from read_parquet({literal(names)}, hive_partitioning = false{size})"
 

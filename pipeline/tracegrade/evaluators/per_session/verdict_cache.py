@@ -1,6 +1,6 @@
 """Verdicts that were paid for. Each run appends to a file of its own, so runs need no lock and a kill loses nothing."""
 
-import re
+import glob
 import secrets
 import threading
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ class VerdictCache:
         self.files_used: set[str] = set()
         db.create("known_verdicts", _COLUMNS, [])
         if files := sorted(folder.glob("*.jsonl")):
-            db.set_variables(verdict_files=[re.sub(r"[*?[]", r"[\g<0>]", str(path)) for path in files])
+            db.set_variables(verdict_files=[glob.escape(str(path)) for path in files])
             db.execute(read_sql("judges/known_verdicts"))
 
     def find(self, keys: Iterable[str]) -> dict[str, Score]:
