@@ -1,9 +1,7 @@
 """Text as lines: export tasks, `aws logs tail`, JSON lines, and JSON objects end to end."""
 
-import io
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -24,6 +22,7 @@ from tracegrade.archives.limits import (
     TOO_DEEP,
     TOO_LONG,
 )
+from tracegrade.archives.line_buffer import LineBuffer
 from tracegrade.archives.streams import Chunks
 
 TIMESTAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]+(?:Z|[+-][0-9:]+)?"
@@ -31,7 +30,7 @@ START = rb"(?:\xef\xbb\xbf)?\s*"
 OPENS_JSON = re.compile(START + rb"[{\[]")
 # An export task writes the time before a message, and `aws logs tail` the stream's name too.
 _PREFIX = rf"\x{{feff}}?(?:{TIMESTAMP} (?:[^ {{\[][^ ]* )?)?"
-_BATCH_BYTES = 12 * MIB
+_BATCH_BYTES = 26 * MIB
 _BATCH_LINES = 300_000
 _SCAN_BYTES = MIB // 4
 # In valid JSON a quote after these brackets would end a string, and no letter could follow it.
@@ -46,8 +45,7 @@ class LineReader:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._parts: list[bytes | memoryview] = []
-        self._size = self._lines_held = 0
+        self._held = LineBuffer(0)
         self._files: list[tuple[int, int, bool]] = []  # File, where its text starts, whether objects may abut.
         self._unterminated: list[int] = []  # Where the lines end that had no line break of their own.
         self._lines_read = np.zeros(len(ledger.accounts), np.int64)
@@ -57,13 +55,11 @@ class LineReader:
         tail: list[bytes] = []
         tail_size = size = line_count = 0
         while (chunk := next(chunks, None)) is not None:
-            sampled_lines = chunk[::_SAMPLE_STRIDE].count(b"\n") * _SAMPLE_STRIDE
-            size, line_count = size + len(chunk), line_count + sampled_lines
+            size += len(chunk)
             if line_count > max(FREE_LINES, size // MIN_LINE_BYTES):
                 cause = f"it is millions of lines that average under {MIN_LINE_BYTES} bytes, so it is no log"
                 self._ledger.accounts[file].damaged(cause)
                 return
-            self._lines_held += sampled_lines
             end = chunk.rfind(b"\n") + 1
             is_cut = end > 0
             if not is_cut and has_seams:
@@ -72,7 +68,7 @@ class LineReader:
                 elif (seam := chunk.rfind(b'}{"')) >= 0 and _SEAM.match(chunk, seam):
                     is_cut, end = True, seam + 1
             if is_cut:
-                self._add(file, [*tail, memoryview(chunk)[:end]], has_seams)
+                line_count += self._add(file, [*tail, chunk[:end]], has_seams)
                 tail, tail_size = [], 0
             if end < len(chunk):
                 tail.append(chunk[end:])
@@ -83,17 +79,22 @@ class LineReader:
                 if tail and b"\n" in tail[0]:
                     whole, _, tail[0] = tail[0].rpartition(b"\n")
                     self._add(file, [whole, b"\n"], has_seams)
-            if self._size >= _BATCH_BYTES or self._lines_held >= _BATCH_LINES:
+            if self._held.size >= _BATCH_BYTES or len(self._held) >= _BATCH_LINES:
                 yield from self.flush(is_last=False)
         if any(tail):
             self._add(file, [*tail, b"\n"], has_seams)
-            self._unterminated.append(self._size)
+            self._unterminated.append(self._held.size)
 
-    def _add(self, file: int, parts: list[bytes | memoryview], has_seams: bool) -> None:
+    def _add(self, file: int, parts: list[bytes], has_seams: bool) -> int:
+        """Returns about how many lines that added."""
+        if not self._files:
+            self._held = LineBuffer(_BATCH_BYTES + MIB)
         if not self._files or self._files[-1][0] != file:
-            self._files.append((file, self._size, has_seams))
-        self._parts += parts
-        self._size += sum(map(len, parts))
+            self._files.append((file, self._held.size, has_seams))
+        before = len(self._held)
+        for part in parts:
+            self._held.add(part)
+        return len(self._held) - before
 
     def _long_line(self, file: int, tail: list[bytes], chunks: Chunks) -> Iterator[pl.DataFrame]:
         """Read a line that is too long to hold as a document, leaving in `tail` what follows it."""
@@ -128,20 +129,15 @@ class LineReader:
 
     def flush(self, *, is_last: bool = True) -> Iterator[pl.DataFrame]:
         """The lines collected so far. Unless `is_last`, an indented object that is still open waits for its end."""
-        lines = self._indented.joined(self._split() if self._size else pl.DataFrame(schema=ENTRY), is_last)
+        lines = self._indented.joined(self._split() if self._held.size else pl.DataFrame(schema=ENTRY), is_last)
         if lines.height:
             yield lines
 
     def _split(self) -> pl.DataFrame:
-        # Arrow's pool reuses its pages. Fresh ones from the system would cost as much as inflating.
-        buffer = pa.allocate_buffer(self._size)
-        view, at = memoryview(buffer).cast("B"), 0
-        for part in self._parts:
-            view[at : (at := at + len(part))] = part
+        buffer, ends = self._held.text(), self._held.line_ends()
         data = np.frombuffer(buffer, np.uint8)
         files, starts, has_seams = (np.array(column) for column in zip(*self._files, strict=True))
-        ends = _line_ends(self._parts, data)
-        self._parts, self._files, self._size, self._lines_held = [], [], 0, 0
+        self._held, self._files = LineBuffer(0), []
 
         if has_seams.any():
             seams = _seams(data)
@@ -190,12 +186,6 @@ def _messages(lines: pl.Series, buffer: pa.Buffer, offsets: NDArray[np.int64]) -
     if (data[ends - 1] != ord("}")).any():
         messages = messages.str.strip_chars_end()
     return messages.scatter(lines.is_null().arg_true(), None) if lines.has_nulls() else messages
-
-
-def _line_ends(parts: list[bytes | memoryview], data: NDArray[np.uint8]) -> NDArray[np.int64]:
-    """The offsets just after each line break. `BytesIO` finds them three times as fast as NumPy."""
-    ends = np.fromiter(map(len, chain.from_iterable(map(io.BytesIO, parts))), np.int64).cumsum()
-    return np.extract(data[ends - 1] == ord("\n"), ends)
 
 
 def _seams(data: NDArray[np.uint8]) -> NDArray[np.int64]:

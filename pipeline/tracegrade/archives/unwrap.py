@@ -22,7 +22,6 @@ from tracegrade.archives.streams import Chunks, Inflater, peek, stored_chunks
 from tracegrade.archives.wrappers import Wrappers
 
 _FRAME_BYTES = 32 * MIB
-_ENTRY_BYTES = 14 * MIB
 # A list of objects, perhaps under a tool's warning, or an object whose first line leaves it open.
 _DOCUMENT = re.compile(
     START + rb'(?:(?:\[|(?:[^\n"\[\]{}]*\n){1,5}\[\r?\n)\s*(?:\[\s*)?\{\s*"'
@@ -48,7 +47,7 @@ def unwrap(files: Sequence[InputFile], accounts: Sequence[FileAccount]) -> Itera
     ledger = Ledger(accounts)
     with closing(Queries(ledger)) as queries:
         wrappers = Wrappers(ledger, queries)
-        batches = gathered(_Readers(ledger, queries).entries(files), _ENTRY_BYTES)
+        batches = gathered(_Readers(ledger, queries).entries(files), _FRAME_BYTES)
         yield from gathered((records for batch in batches for records in wrappers.records(batch)), _FRAME_BYTES)
     for file, pages in ledger.pages.items():
         accounts[file].truncation = pages.truncation()

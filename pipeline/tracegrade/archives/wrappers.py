@@ -8,8 +8,8 @@ import polars as pl
 from tracegrade.archives.conversions import CONVERTED_SHAPES, Converter
 from tracegrade.archives.documents import readable_parts
 from tracegrade.archives.failures import undelivered
-from tracegrade.archives.ledger import ENTRY, RECORD, Ledger
-from tracegrade.archives.limits import CUT_SHORT, MAX_RECORD_BYTES, MAX_WRAPPERS, NOT_TEXT, TOO_LONG
+from tracegrade.archives.ledger import ENTRY, RECORD, Ledger, gathered
+from tracegrade.archives.limits import CUT_SHORT, MAX_RECORD_BYTES, MAX_WRAPPERS, MIB, NOT_TEXT, TOO_LONG
 from tracegrade.archives.queries import Queries
 from tracegrade.archives.stray_text import HIDDEN_JSON, HIDES_JSON, LOOKS_LIKE_JSON
 from tracegrade.store.schema import read_sql
@@ -31,6 +31,7 @@ _NEEDS_NO_PARSING = RECORD.str.contains(r'^\{\s*"(?:resource|scope|attributes|bo
 )
 # The last is one record straight after another, as in `--output text`.
 _NEEDS_OPENING = r'"body": ?"\{|"(?:spans|logRecords)":|\}(?:[\t\r\n ]|\r\n)?\{"\w'
+_BYTES_OPENED_TOGETHER = 14 * MIB  # Parsing and rewriting them takes many times as much.
 _BATCH_SHAPES = ("otlp", "jaeger", "envelope", "lowered_envelope")
 _SURROGATE = r"\\u[dD][89a-fA-F]"
 # JavaScript writes half a surrogate pair when an attribute limit cuts an emoji, and DuckDB would reject the whole
@@ -63,8 +64,8 @@ class Wrappers:
             return
         others = entries.with_columns(is_plain).filter(~is_sure).with_columns(is_json=LOOKS_LIKE_JSON)
         yield from self._search_text(others.filter(~pl.col("is_json")).select(ENTRY.names()), layer, is_wrapped)
-        if others["is_json"].any():
-            yield from self._open(others.filter("is_json"), layer, is_wrapped)
+        for some in gathered([others.filter("is_json")], _BYTES_OPENED_TOGETHER):
+            yield from self._open(some, layer, is_wrapped)
 
     def _search_text(self, text: pl.DataFrame, layer: int, is_wrapped: bool) -> Iterator[pl.DataFrame]:
         """Text is skipped, unless a record hides in it."""
