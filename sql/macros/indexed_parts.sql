@@ -1,11 +1,23 @@
 -- One row per part of a message that was flattened into indexed attributes. See `message_parts` for the columns.
-create macro indexed_parts(by_span, by_record) as table
-with layers as (
+create macro indexed_parts(by_record) as table
+-- Of the spans that record one request, the outermost with indexed attributes is read.
+with outermost as not materialized (
+    select
+        session_id,
+        trace_id,
+        span_key,
+        min(rank) as indexed_rank
+    from query_table(by_record)
+    where has_indexed_input or has_indexed_output
+    group by session_id, trace_id, span_key
+),
+
+layers as (
     select
         records.*,
         records.rank = spans.indexed_rank as is_span
     from query_table(by_record) as records
-    inner join query_table(by_span) as spans using (session_id, trace_id, span_key)
+    inner join outermost as spans using (session_id, trace_id, span_key)
     where records.rank - spans.indexed_rank in (0, 1)
 ),
 

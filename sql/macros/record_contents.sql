@@ -178,6 +178,7 @@ select
     session_id,
     trace_id,
     span_key,
+    record_id,
     role,
     reads_input,
     tail,

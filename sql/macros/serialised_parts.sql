@@ -1,19 +1,22 @@
 -- One row per part of a message that was recorded as JSON or as plain text. See `message_parts` for the columns.
-create macro serialised_parts(by_span, by_record) as table
+create macro serialised_parts(by_record) as table
 -- A macro's argument is evaluated wherever the macro names it, so each costly value is made a column first.
-with documents as (
+with offered as not materialized (
     select
         session_id,
         trace_id,
         span_key,
         'input' as direction,
         role as span_role,
+        tail,
+        rank,
+        record_id,
         input_text as document,
-        is_plain_input is true as is_plain,
+        is_plain_input as is_plain,
         system_text,
-        tail
-    from query_table(by_span)
-    where role <> 'tool' and reads_input and not has_indexed_input
+        has_indexed_input as has_indexed
+    from query_table(by_record)
+    where role <> 'tool' and reads_input
     union all
     select
         session_id,
@@ -21,12 +24,39 @@ with documents as (
         span_key,
         'output' as direction,
         role as span_role,
+        if(role = 'model', null, tail) as tail,
+        rank,
+        record_id,
         output_text as document,
-        is_plain_output is true as is_plain,
+        is_plain_output as is_plain,
         null as system_text,
-        if(role = 'model', null, tail) as tail
-    from query_table(by_span)
-    where role <> 'tool' and not has_indexed_output
+        has_indexed_output as has_indexed
+    from query_table(by_record)
+    where role <> 'tool'
+),
+
+chosen as (
+    select
+        session_id,
+        trace_id,
+        span_key,
+        direction,
+        span_role,
+        tail,
+        arg_min(if(document is null, null, record_id), rank) as record_id,
+        arg_min(is_plain, rank) is true as is_plain,
+        arg_min(system_text, rank) as system_text
+    from offered
+    group by session_id, trace_id, span_key, direction, span_role, tail
+    having bool_or(has_indexed) is not true
+),
+
+documents as (
+    select
+        chosen.* exclude (record_id),
+        offered.document
+    from (select * from offered where document is not null) as offered
+    right join chosen using (session_id, trace_id, record_id, direction)
 ),
 
 opened as (

@@ -1,5 +1,5 @@
--- contents_by_record: one row per record that is read, its content still encoded. The one pass over the raw records.
-create temp table contents_by_record as
+-- contents: one row per record that is read, its content still encoded. The one pass over the raw records.
+create temp table contents as
 with wanted as (
     select
         node_records.* exclude (has_result, is_history),
@@ -24,14 +24,10 @@ records as (
     select
         false as session_id,
         false as trace_id,
-        wanted.* exclude (record_id),
+        wanted.*,
         staged_records.record
     from staged_records
     inner join wanted on staged_records.record_id = wanted.record_id
 )
 
-select * from record_contents('records');
-
--- contents: one row per node that has records.
-create temp table contents as
-select * from span_contents('contents_by_record')
+select * from record_contents('records')

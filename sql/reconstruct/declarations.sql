@@ -2,10 +2,11 @@
 create temp table tool_lists as
 select
     span_key,
-    hash(tools_text) as tools_hash,
-    tools_text = '[]' as is_empty
+    arg_max(hash(tools_text), strlen(tools_text)) as tools_hash,
+    tools_hash = hash('[]') as is_empty
 from contents
-where tools_text is not null;
+where tools_text is not null
+group by span_key;
 
 create temp table declared_tools as
 with texts as (

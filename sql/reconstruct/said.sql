@@ -1,8 +1,6 @@
 -- parts: one row per part of a message that was read.
 create temp table parts as
-select * exclude (session_id, trace_id) from message_parts('contents', 'contents_by_record');
-
-drop table contents_by_record;
+select * exclude (session_id, trace_id) from message_parts('contents');
 
 -- said: one row per node with messages: what the user last said in it, and what was said after that.
 create temp table said as
@@ -69,4 +67,15 @@ select
     coalesce(bool_or(is_cut), false) as is_cut,
     arg_max(usage, position) filter (is_output and usage is not null) as usage
 from placed
+group by span_key;
+
+-- agent_json: one row per agent, with its input and output where they are JSON that may itself be what was said.
+create temp table agent_json as
+select
+    span_key,
+    nullif(arg_min(unread_json(contents.input_text, said.prompt), contents.rank), '') as json_input,
+    nullif(arg_min(unread_json(contents.output_text, said.answer), contents.rank), '') as json_output
+from contents
+inner join said using (span_key)
+where contents.role = 'agent'
 group by span_key

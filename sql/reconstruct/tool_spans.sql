@@ -1,4 +1,19 @@
--- tool_spans: one row per tool node, with its arguments and result out of their wrappers.
+-- tool_contents: one row per tool node that has records.
+create temp table tool_contents as
+select
+    span_key,
+    arg_min(input_text, rank) as input_text,
+    arg_min(output_text, rank) as output_text,
+    arg_min(call_id, rank) as call_id,
+    arg_min(tool_description, rank) as tool_description,
+    arg_min(tool_parameters, rank) as tool_parameters,
+    arg_min(exception, rank) as exception
+from contents
+where role = 'tool'
+group by span_key;
+
+drop table contents;
+
 -- replayed: one row per result in a model's input, for the calls of the request before it.
 create temp table replayed as
 select
@@ -22,9 +37,8 @@ with wrapped as (
         contents.span_key as result_key,
         nodes.framework,
         if(nodes.framework = 'langgraph', tool_message_json(contents.output_text), contents.output_text) as value
-    from contents
+    from tool_contents as contents
     inner join nodes on contents.span_key = nodes.span_key
-    where contents.role = 'tool'
     union all
     select
         -replayed.replay_key as result_key,
@@ -36,6 +50,7 @@ with wrapped as (
 
 select * from unwrapped_results('wrapped');
 
+-- tool_spans: one row per tool node, with its arguments and result out of their wrappers.
 create temp table tool_spans as
 -- A failed span that names no tool: the agent's state has a failed result that repeats its error.
 with named_by_error as (
@@ -80,7 +95,7 @@ select
     contents.tool_parameters as parameters
 from nodes
 inner join tool_steps on nodes.span_key = tool_steps.span_key
-left join contents on nodes.span_key = contents.span_key
+left join tool_contents as contents on nodes.span_key = contents.span_key
 left join results on nodes.span_key = results.result_key
 left join named_by_error on nodes.span_key = named_by_error.span_key
 where nodes.role = 'tool'

@@ -124,16 +124,6 @@ activity as (
     group by trace_key, is_torn, is_uprooted
 ),
 
-agent_json as (
-    select
-        span_key,
-        if(is_unread_json(contents.input_text, said.prompt), contents.input_text, null) as json_input,
-        if(is_unread_json(contents.output_text, said.answer), contents.output_text, null) as json_output
-    from contents
-    inner join said using (span_key)
-    where contents.role = 'agent'
-),
-
 top as (
     select
         nodes.trace_key,

@@ -4,6 +4,7 @@ with model_records as not materialized (
         session_id,
         trace_id,
         { 'run': run, 'span_id': call_span_id } as span_key,
+        record_id,
         'model' as role,
         layer,
         start_ns as time_ns,
@@ -19,10 +20,6 @@ with model_records as not materialized (
 
 by_record as not materialized (
     select * from record_contents('model_records')
-),
-
-by_span as not materialized (
-    select * from span_contents('by_record')
 ),
 
 -- Some shapes put several results in one message, under the role `user`. Each becomes a tool message of its own.
@@ -44,7 +41,7 @@ each_message as (
             list({ 'position': part_index, 'id': call_id, 'name': name, 'arguments': value }) filter (kind = 'call')
         ) as calls,
         bool_or(kind is not null) as is_understood
-    from message_parts('by_span', 'by_record')
+    from message_parts('by_record')
     group by session_id, trace_id, span_key, direction, message_index, if(kind = 'result', part_index, null)
 )
 
