@@ -70,19 +70,19 @@ def run(
         with meanwhile(lambda: report and reports.write_baseline):  # Naming it imports it.
             made = draft.commit()
 
-    if not session_count:
-        no_verdict.append("no sessions were found")
-    elif manifest.incomplete_reasons[faults_of_input:]:
-        no_verdict.append("scoring stopped before it was done")
-    elif minimums and not manifest.complete:
-        no_verdict.append("an incomplete run cannot pass a gate")
-    folder = None
-    if report:
-        with progress.task("Writing the report"):
-            folder = reports.write_baseline(made, settings, minimums, no_verdict)
-            if baseline and comparison:
-                compared_in = compare.report_comparison(comparison, baseline, made, settings)
-                comparison = dataclasses.replace(comparison, report_folder=compared_in)
+        if not session_count:
+            no_verdict.append("no sessions were found")
+        elif manifest.incomplete_reasons[faults_of_input:]:
+            no_verdict.append("scoring stopped before it was done")
+        elif minimums and not manifest.complete:
+            no_verdict.append("an incomplete run cannot pass a gate")
+        folder = None
+        if report:
+            with progress.task("Writing the report"):
+                folder = reports.write_baseline(made, settings, minimums, no_verdict)
+                if baseline and comparison:
+                    compared_in = compare.report_comparison(comparison, baseline, made, settings)
+                    comparison = dataclasses.replace(comparison, report_folder=compared_in)
     return RunResult(made, made.name, session_count, folder, minimums, comparison, no_verdict)
 
 

@@ -33,7 +33,7 @@ def build_slices(group: SliceGroup) -> None:
 
 
 def _build(group: SliceGroup) -> None:
-    with group.workplace.opened() as (work, db):
+    with group.workplace.opened(group.group_count) as (work, db):
         _attach_inputs(db, group)
         for rules in RULES:
             db.execute(read_sql(f"rules/{rules}"))

@@ -77,7 +77,7 @@ def deal(task: Deal) -> None:
     members = read([task.members]).filter(batch=task.parts[0][0]).select("trace_key", "file_id", "slice_group")
     fields = read(files.fields).join(members, on=["trace_key", "file_id"])
     records = read(files.records).select("record_id", "record").join(fields, on="record_id").collect()
-    with task.workplace.opened() as (work, _):
+    with task.workplace.opened(task.workplace.workers_per_process) as (work, _):
         (folder := work / "dealt").mkdir()
         for (group,), own in records.partition_by("slice_group", as_dict=True).items():
             own.write_parquet(folder / f"{group}.parquet", compression_level=1, statistics=False, row_group_size=2048)

@@ -1,7 +1,6 @@
 """The steps from sources to a draft's sessions, in order."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import asdict
 from datetime import date
 from importlib.metadata import version
@@ -45,9 +44,10 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
     workers = usable_workers(memory)
     engine: Engine = RayEngine() if settings.load.engine == "ray" else LocalEngine(workers)
     workplace = Workplace(draft.store.root, draft.scratch, memory // workers, engine.workers_per_process)
-    with closing(workplace):
-        staged = stage(files, workplace, engine, progress)
-        manifest.slices = build(draft.db, staged, period, settings.load.scopes, workplace, engine, progress)
+    # Closing it sooner would give back to the system memory that scoring and the report must then fault in again.
+    draft.ending.callback(workplace.close)
+    staged = stage(files, workplace, engine, progress)
+    manifest.slices = build(draft.db, staged, period, settings.load.scopes, workplace, engine, progress)
     manifest.sources = list(sources)
     manifest.batches = sorted({file.batch for file in staged})
     manifest.versions |= {"rules": rules_version(), "genai_prices": version("genai-prices")}

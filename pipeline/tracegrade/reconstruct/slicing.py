@@ -31,6 +31,7 @@ class SliceGroup:
     """Slices that are built together. `members` is a Parquet file of all groups' traces: see its SQL."""
 
     number: int
+    group_count: int
     keys: tuple[str, ...]
     size: int
     members: Path
@@ -127,6 +128,7 @@ def _groups(
     return [
         SliceGroup(
             number=number,
+            group_count=len(shares),
             keys=tuple(each["key"] for each in share),
             size=sum(each["bytes"] for each in share),
             members=members,

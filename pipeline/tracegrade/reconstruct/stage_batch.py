@@ -42,7 +42,7 @@ class Part(NamedTuple):
 
 def stage_batch(batch: Batch) -> None:
     accounts = [FileAccount() for _ in batch.files]
-    with batch.workplace.opened(batch.threads) as (work, db):
+    with batch.workplace.opened(batch.batch_count) as (work, db):
         (folder := work / "batch").mkdir()
         parts = _parts(unwrap(batch.files, accounts), batch.first_id, folder)
         for number, some in groupby(parts, key=lambda part: part.number // PARTS_PER_FIELDS_FILE):

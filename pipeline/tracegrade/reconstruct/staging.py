@@ -23,7 +23,7 @@ PARTS_PER_FIELDS_FILE = 12
 class Batch:
     files: tuple[InputFile, ...]
     workplace: Workplace
-    threads: int
+    batch_count: int
 
     @property
     def name(self) -> str:
@@ -56,7 +56,7 @@ def stage(files: Sequence[InputFile], workplace: Workplace, engine: Engine, prog
         from tracegrade.reconstruct.stage_batch import stage_batch
 
         groups = list(_grouped(new, engine.workers))
-        batches = [Batch(group, workplace, threads=max(1, engine.workers // len(groups))) for group in groups]
+        batches = [Batch(group, workplace, len(groups)) for group in groups]
         with progress.task("Reading", total=sum(batch.size for batch in batches)) as advance:
             for batch in engine.each(stage_batch, sorted(batches, key=lambda batch: -batch.size)):
                 advance(batch.size)

@@ -31,13 +31,17 @@ class Workplace:
     code: str = field(default_factory=code_version)
 
     @contextmanager
-    def opened(self, threads: int = 1) -> Iterator[tuple[Path, Database]]:
-        """A new folder and catalog for each try, so that a step can be run again after its worker died."""
+    def opened(self, tasks: int) -> Iterator[tuple[Path, Database]]:
+        """A new folder and catalog for each try, so that a step can be run again after its worker died.
+
+        `tasks` is how many the step has in all. If they are fewer than the workers, DuckDB uses the spare cores.
+        """
         if self.code != code_version():
             raise UsageError("a worker has other versions of tracegrade or DuckDB. Install the same on every node.")
         folder = Path(mkdtemp(dir=self.scratch))
         with _opening:
-            cursor = _duckdb(self, threads).cursor()
+            cursor = _duckdb(self).cursor()
+            cursor.execute(f"set threads = {max(1, self.workers_per_process - tasks + 1)}")
         with Database(cursor, Macros()) as db:
             catalog = f"step_{secrets.token_hex(8)}"
             cursor.execute(f"attach ':memory:' as {catalog}; use {catalog}")
@@ -51,10 +55,10 @@ class Workplace:
 
 
 @lru_cache(maxsize=1)
-def _duckdb(workplace: Workplace, threads: int) -> duckdb.DuckDBPyConnection:
+def _duckdb(workplace: Workplace) -> duckdb.DuckDBPyConnection:
     """One for all the steps of a process. Several would keep giving back memory that the others must fault in again."""
-    memory = workplace.memory * max(threads, workplace.workers_per_process)
-    return open_duckdb(Path(mkdtemp(dir=workplace.scratch)), memory, threads)
+    memory = workplace.memory * workplace.workers_per_process
+    return open_duckdb(Path(mkdtemp(dir=workplace.scratch)), memory, threads=1)
 
 
 def hand_in(finished: Path, destination: Path) -> None:

@@ -168,7 +168,7 @@ class Store:
                 stack.callback(shutil.rmtree, scratch, ignore_errors=True)
                 (scratch / "name").write_text(name, encoding="utf-8")
             draft = Draft(self, name, scratch)
-            with draft.db:
+            with draft.ending, draft.db:
                 yield draft
 
     def _naming(self) -> AbstractContextManager[None]:
@@ -227,6 +227,7 @@ class Draft:
 
     def __init__(self, store: Store, name: str, scratch: Path) -> None:
         self.store, self.scratch = store, scratch
+        self.ending = ExitStack()  # What is closed along with the draft.
         self.manifest = Manifest(name, created_at=datetime.now(UTC).isoformat())
         self.db = Database(
             open_duckdb(self.scratch / "spill", usable_memory(store.memory)),
