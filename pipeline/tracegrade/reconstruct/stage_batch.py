@@ -118,9 +118,12 @@ def _read_back(part: Part) -> pa.Table:
 
 
 def _pieces(rows: pa.Table, size: int) -> Iterator[pa.Table]:
+    """Even pieces of about this size. A sliver would cost as much to set up as a whole one."""
     bytes_so_far = rows["bytes"].to_numpy().cumsum()
-    starts = np.flatnonzero(np.diff(bytes_so_far // size, prepend=-1)).tolist()
-    for start, end in pairwise([*starts, len(rows)]):
+    total = int(bytes_so_far[-1]) if len(rows) else 0
+    count = max(1, round(total / size))
+    ends = bytes_so_far.searchsorted([total * piece // count for piece in range(1, count)]).tolist()
+    for start, end in pairwise(sorted({0, *ends, len(rows)})):
         yield rows.slice(start, end - start)
 
 
