@@ -6,35 +6,21 @@ with offered as not materialized (
         session_id,
         trace_id,
         span_key,
-        'input' as direction,
+        direction,
         role as span_role,
-        tail,
+        if(role = 'model' and not is_input, null, tail) as tail,
         rank,
         record_id,
-        input_text as document,
-        is_plain_input as is_plain,
-        system_text,
-        has_indexed_input as has_indexed
+        if(is_input, input_text, output_text) as document,
+        if(is_input, is_plain_input, is_plain_output) as is_plain,
+        if(is_input, system_text, null) as system_text,
+        if(is_input, has_indexed_input, has_indexed_output) as has_indexed
     from query_table(by_record)
-    where role <> 'tool' and reads_input
-    union all
-    select
-        session_id,
-        trace_id,
-        span_key,
-        'output' as direction,
-        role as span_role,
-        if(role = 'model', null, tail) as tail,
-        rank,
-        record_id,
-        output_text as document,
-        is_plain_output as is_plain,
-        null as system_text,
-        has_indexed_output as has_indexed
-    from query_table(by_record)
-    where role <> 'tool'
+    cross join (values ('input', true), ('output', false)) as sides (direction, is_input)
+    where role <> 'tool' and (reads_input or not is_input)
 ),
 
+-- Of a span's records, the first that has a document is read. It joins afterwards, since grouping would copy it.
 chosen as (
     select
         session_id,

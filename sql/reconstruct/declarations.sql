@@ -34,7 +34,8 @@ each_tool as (
     ) as entries
 ),
 
-described as (
+-- A macro's argument is evaluated wherever the macro names it, so each costly value is made a column first.
+defined as (
     select
         tools_hash,
         first_found([tool -> 'function', tool -> 'toolSpec', tool]) as definition,
@@ -42,17 +43,24 @@ described as (
             starts_with(tool, '"'), json_text(tool), coalesce(definition ->> 'name', definition ->> 'type')
         ) as name,
         definition ->> 'description' as description,
-        tool_schema(json_text(first_found(json_extract(definition, [
+        first_found(json_extract(definition, [
             '$.parameters', '$.inputSchema', '$.input_schema', '$.parameters_json_schema', '$.parametersJsonSchema'
-        ])))) as parameters
+        ])) as given_schema
     from each_tool
+),
+
+described as (
+    select
+        *,
+        json_text(given_schema) as schema_text
+    from defined
 )
 
 select
     tools_hash,
     name,
     min(description) as description,
-    min(parameters::varchar)::json as parameters
+    min(tool_schema(schema_text)::varchar)::json as parameters
 from described
 where name is not null
 group by tools_hash, name;

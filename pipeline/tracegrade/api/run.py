@@ -63,12 +63,12 @@ def run(
             )
         load_into(draft, stored or names, settings, progress)
         faults_of_input = len(manifest.incomplete_reasons)
-        score_run(draft, plan, progress)
+        with meanwhile(lambda: report and reports.write_baseline):  # Naming it imports it.
+            score_run(draft, plan, progress)
         minimums = check_minimums(draft.db, settings)
         comparison = compare.compare_draft(draft, baseline, settings) if baseline else None
         session_count = draft.db.value("select count(*) from sessions")
-        with meanwhile(lambda: report and reports.write_baseline):  # Naming it imports it.
-            made = draft.commit()
+        made = draft.commit()
 
         if not session_count:
             no_verdict.append("no sessions were found")

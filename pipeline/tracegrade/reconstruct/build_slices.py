@@ -37,9 +37,9 @@ def _build(group: SliceGroup) -> None:
         _attach_inputs(db, group)
         for rules in RULES:
             db.execute(read_sql(f"rules/{rules}"))
-        with meanwhile(price_list):
-            _run(db, "entries", "classes", "stand_ins", "links", "tree", "nodes", "steps", "contents")
-            _run(db, "declarations", "said", "tool_spans", "calls")
+        _run(db, "entries", "classes", "stand_ins", "links", "tree", "nodes", "steps")
+        with meanwhile(price_list):  # Beside the longest statement, which does not need the interpreter.
+            _run(db, "contents", "declarations", "said", "tool_spans", "calls")
         _decode_python_literals(db)
         _list_prices(db)
         _run(db, "tool_calls", "agents", "model_calls", "turns", "evaluation_results", "records", "traces")
