@@ -131,6 +131,10 @@ top as (
         nodes.role,
         nodes.end_ns,
         said.ends_in_calls,
+        is_next_step(nodes.framework, nodes.role, coalesce(said.answer, agent_json.json_output)) is true as goes_on,
+        -- Only output that could have held an answer shows that there was none.
+        said.has_output and not goes_on and (nodes.role = 'agent' and is_object_dump(said.answer)) is not true
+            as could_answer,
         said.has_output,
         said.is_cut,
         is_redacted(said.prompt) or is_redacted(said.answer) as is_hidden,
@@ -138,11 +142,11 @@ top as (
         not said.has_input as lacks_input_messages,
         said.opening_prompt,
         nodes.role = 'agent' and awaits_approval(nodes.framework, said.answer, said.ends_in_request) as is_waiting,
-        if(is_waiting, null, readable(said.answer, is_verbatim := nodes.role = 'model')) as answer,
+        if(is_waiting or goes_on, null, readable(said.answer, is_verbatim := nodes.role = 'model')) as answer,
         -- A graph ends on a tool's result when the tool returns directly, or takes the structured response.
         if(nodes.role = 'agent' and nodes.framework = 'langgraph', said.closing_result, null) as closing_result,
         agent_json.json_input,
-        agent_json.json_output
+        if(goes_on, null, agent_json.json_output) as json_output
     from nodes
     inner join said on nodes.span_key = said.span_key
     left join agent_json on nodes.span_key = agent_json.span_key
@@ -171,7 +175,11 @@ gathered as (
                 or (top.role = 'step' and top.span_key > coalesce(activity.last_tool_key, 0))
             )
         ) as model_answer,
-        bool_or(top.has_output and (top.role = 'agent' or top.span_key = activity.last_model_key)) as has_output,
+        bool_or(top.could_answer and (
+            top.role = 'agent'
+            -- Where spans were lost, a request for a tool need not have been the last.
+            or (top.span_key = activity.last_model_key and not (top.ends_in_calls and activity.is_torn))
+        )) as could_answer,
         arg_max(top.closing_result, (top.end_ns, -top.span_key))
         filter (top.end_ns >= coalesce(activity.last_request_ns, 0)) as closing_result,
         bool_or(top.is_waiting and top.end_ns >= coalesce(activity.last_request_ns, 0)) as is_waiting,
@@ -224,6 +232,8 @@ candidates as (
         end) as tool_answer,
         if(gathered.is_unread_input, named_input(gathered.json_input), null) as input_field,
         named_output(gathered.unread_output) as output_field,
+        -- These frameworks record an agent's arguments by name, even if there is only one.
+        is_call_record(gathered.json_input) or activity.framework in ('crewai', 'smolagents') as has_named_input,
         -- With the agent's span lost, a last request with other tools or another prompt may be a sub-agent's.
         not activity.has_agent and (
             (activity.is_torn and last_step.first_key <> activity.first_model_key)
@@ -253,7 +263,7 @@ chosen as (
             when json_input = model_prompt then { 'source': 'agent', 'text': model_prompt }
             when
                 input_field is not null
-                and coalesce(contains(coalesce(agent_prompt, model_prompt), input_field), is_call_record(json_input))
+                and coalesce(contains(coalesce(agent_prompt, model_prompt), input_field), has_named_input)
                 then { 'source': 'agent', 'text': input_field }
             -- Some agent spans hold the conversation's first prompt on every turn.
             when agent_prompt = opening_prompt and contains(model_prompt, agent_prompt) is not true
@@ -314,6 +324,6 @@ select
         when last_handoff_key > last_model_key or flat_chain_count > 0 then null
         -- Without its event records, a span can still show an output message's role.
         when prompt.text is null then null
-        when has_output and has_agent and not is_paused and is_hidden is not true and not is_cut then false
+        when could_answer and has_agent and not is_paused and is_hidden is not true and not is_cut then false
     end as answered
 from chosen

@@ -11,11 +11,14 @@ from support.telemetry import write_records
 STRANDS = "strands.telemetry.tracer"
 LANGCHAIN = "openinference.instrumentation.langchain"
 OPENAI_AGENTS = "openinference.instrumentation.openai_agents"
+SMOLAGENTS = "openinference.instrumentation.smolagents"
 KIND, TRACELOOP_KIND = "openinference.span.kind", "traceloop.span.kind"
 GIVEN, RETURNED = "traceloop.entity.input", "traceloop.entity.output"
 CALL = {"type": "tool_call", "id": "c1", "name": "stock", "arguments": {"sku": "A"}}
 REPLAY = parts("user", "Stock?") + parts("assistant", CALL)
 REPLAY += parts("tool", {"type": "tool_call_response", "id": "c1", "response": "3 left"})
+CREW_PROMPT = "\nCurrent Task: Where is it?\n\nThis is the expected criteria for your final answer: A reply."
+CODE_ACTION = "Thought: I must look.\n<code>\nprint(stock())\n</code>"
 SPOKEN = 'It\'s "gone"\n\x07C:\\x 없음'
 PICTURE = parts("user", "Old?") + parts("assistant", "Old.") + parts("user", {"type": "blob", "content": "YWJj"})
 ASKING = {"role": "ai", "content": "Let me see.", "tool_calls": [{"id": "c1", "name": "stock", "args": {}}]}
@@ -178,6 +181,46 @@ CASES = [
     (
         Trace("request-never-run").agent("Stock?").chat("ask", 1, 2, "Stock?", parts("assistant", "Let me see.", CALL)),
         {"calls": [], "response": None, "answered": False, "failed": False},
+        [],
+    ),
+    (
+        Trace("request-and-lost-spans")
+        .agent("Stock?")
+        .chat("ask", 1, 2, "Stock?", parts("assistant", CALL))
+        .span("query", 3, 4, parent="lost tool"),
+        {"response": None, "answered": None},
+        ["response_missing", "parent_spans_missing"],
+    ),
+    (
+        Trace("only-a-dump-of-the-output").agent("Q", "<workflows.Handler object at 0x7f00>"),
+        {"response": None, "answered": None},
+        ["response_missing"],
+    ),
+    (
+        Trace("crew-with-only-its-client").chat("chat", 1, 2, CREW_PROMPT, "A", parent=None),
+        {"user_prompt": "Where is it?"},
+        [],
+    ),
+    (
+        Trace("prompt-that-names-a-task").chat("chat", 1, 2, "Current Task: mine", "A", parent=None),
+        {"user_prompt": "Current Task: mine"},
+        [],
+    ),
+    (
+        Trace("task-by-name", SMOLAGENTS).span("agent", 0, 9, chain({"task": "Q"}, "A") | {KIND: "AGENT"}),
+        {"user_prompt": "Q", "response": "A"},
+        [],
+    ),
+    (
+        Trace("code-action", SMOLAGENTS).span("model", 1, 2, chain("Q", CODE_ACTION) | {KIND: "LLM"}, parent="lost"),
+        {"user_prompt": "Q", "response": None, "answered": None},
+        ["last_spans_lost"],
+    ),
+    (
+        Trace("route-for-output", LANGCHAIN)
+        .span("agent", 0, 9, chain(state(("user", "Q")), {"output": "__end__"}))
+        .chat("chat", 1, 2, "Q", "A"),
+        {"response": "A"},
         [],
     ),
     (Trace("no-session", session=False).agent("Q", "A"), {"session_id": "trace:{id}"}, ["session_id_missing"]),
