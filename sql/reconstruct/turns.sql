@@ -232,8 +232,8 @@ candidates as (
         end) as tool_answer,
         if(gathered.is_unread_input, named_input(gathered.json_input), null) as input_field,
         named_output(gathered.unread_output) as output_field,
-        -- These frameworks record an agent's arguments by name, even if there is only one.
-        is_call_record(gathered.json_input) or activity.framework in ('crewai', 'smolagents') as has_named_input,
+        -- These frameworks record an agent's arguments and result by name, even if there is only one.
+        is_call_record(gathered.json_input) or activity.framework in ('crewai', 'smolagents') as names_values,
         -- With the agent's span lost, a last request with other tools or another prompt may be a sub-agent's.
         not activity.has_agent and (
             (activity.is_torn and last_step.first_key <> activity.first_model_key)
@@ -263,7 +263,7 @@ chosen as (
             when json_input = model_prompt then { 'source': 'agent', 'text': model_prompt }
             when
                 input_field is not null
-                and coalesce(contains(coalesce(agent_prompt, model_prompt), input_field), has_named_input)
+                and coalesce(contains(coalesce(agent_prompt, model_prompt), input_field), names_values)
                 then { 'source': 'agent', 'text': input_field }
             -- Some agent spans hold the conversation's first prompt on every turn.
             when agent_prompt = opening_prompt and contains(model_prompt, agent_prompt) is not true
@@ -283,7 +283,7 @@ chosen as (
             when agent_answer is not null then { 'source': 'agent', 'text': agent_answer }
             when
                 output_field is not null and not coalesce(is_json_container(model_answer), false)
-                and (has_models or is_call_record(json_input))
+                and (has_models or names_values)
                 then { 'source': 'agent', 'text': output_field }
             when tool_answer is not null then { 'source': 'tool', 'text': tool_answer }
             when model_answer is not null then { 'source': 'model', 'text': model_answer }

@@ -11,6 +11,7 @@ from support.telemetry import write_records
 STRANDS = "strands.telemetry.tracer"
 LANGCHAIN = "openinference.instrumentation.langchain"
 OPENAI_AGENTS = "openinference.instrumentation.openai_agents"
+CREWAI = "openinference.instrumentation.crewai"
 SMOLAGENTS = "openinference.instrumentation.smolagents"
 KIND, TRACELOOP_KIND = "openinference.span.kind", "traceloop.span.kind"
 GIVEN, RETURNED = "traceloop.entity.input", "traceloop.entity.output"
@@ -208,6 +209,11 @@ CASES = [
     ),
     (
         Trace("task-by-name", SMOLAGENTS).span("agent", 0, 9, chain({"task": "Q"}, "A") | {KIND: "AGENT"}),
+        {"user_prompt": "Q", "response": "A"},
+        [],
+    ),
+    (
+        Trace("crew-alone", CREWAI).span("agent", 0, 9, chain({"question": "Q"}, {"raw": "A"}) | {KIND: "AGENT"}),
         {"user_prompt": "Q", "response": "A"},
         [],
     ),
