@@ -69,7 +69,7 @@ def test_frames_are_bounded_and_say_where_each_record_stood(tmp_path, monkeypatc
     monkeypatch.setattr(unwrapping, "_FRAME_BYTES", 20_000)
     for name, spans in (("a", SPANS[:100]), ("b", SPANS[100:])):
         (tmp_path / name).write_bytes(lines(spans))
-    frames = list(unwrapping.unwrap(list_files([tmp_path], scratch=tmp_path), [FileAccount(), FileAccount()]))
+    frames = list(unwrapping.unwrap(list_files([tmp_path], scratch=tmp_path).files, [FileAccount(), FileAccount()]))
     assert max(frame["record"].str.len_bytes().sum() for frame in frames) < 40_000
     places = [(file, position, json.loads(record)) for frame in frames for file, position, record in frame.rows()]
     assert places == [(int(n >= 100), n + 1 - 100 * (n >= 100), span) for n, span in enumerate(SPANS)]

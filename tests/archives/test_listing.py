@@ -1,6 +1,6 @@
 import io
 import os
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import pytest
@@ -19,7 +19,7 @@ def touch(*names):
 
 
 def listed(*sources, **options):
-    return [os.path.relpath(file.path) for file in list_files(sources, scratch=Path("scratch"), **options)]
+    return [os.path.relpath(file.path) for file in list_files(sources, scratch=Path("scratch"), **options).files]
 
 
 def test_files_folders_and_globs_give_each_file_once_in_order():
@@ -45,20 +45,25 @@ def test_what_is_named_is_always_read():
     assert len(listed(".hidden", "references.json", "2020/01/01/00/old", **NIGHT)) == 3
 
 
+def test_the_days_left_out_are_returned():
+    touch("a/2020/01/01/00/old", "a/2026/09/21/05/kept", "a/dt=2026-10-02/new")
+    assert list_files(["a"], scratch=Path(), **NIGHT).skipped_days == {date(2020, 1, 1), date(2026, 10, 2)}
+
+
 def test_identity_changes_with_content_even_if_size_and_time_do_not():
     touch("a", "b")
     Path("b").write_text("y")
-    (before,), status = list_files(["a"], scratch=Path()), Path("a").stat()
-    assert list_files(["a"], scratch=Path()) == [before]
+    (before,), status = list_files(["a"], scratch=Path()).files, Path("a").stat()
+    assert list_files(["a"], scratch=Path()).files == [before]
     os.utime("b", ns=(status.st_atime_ns, status.st_mtime_ns))
     Path("b").replace("a")
-    assert list_files(["a"], scratch=Path())[0].identity != before.identity
+    assert list_files(["a"], scratch=Path()).files[0].identity != before.identity
 
 
 def test_standard_input_is_kept_and_known_by_its_content(monkeypatch):
     def piped(data):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
-        (file,) = list_files(["-", "-"], scratch=Path("scratch"))
+        (file,) = list_files(["-", "-"], scratch=Path("scratch")).files
         assert (file.path, Path(file.local_path).read_bytes()) == ("standard input", data)
         return file.identity
 

@@ -31,7 +31,7 @@ def put():
 
 
 def keys(source, **window):
-    return [file.path.removeprefix("s3://traces/") for file in list_files([source], scratch=Path(), **window)]
+    return [file.path.removeprefix("s3://traces/") for file in list_files([source], scratch=Path(), **window).files]
 
 
 def test_a_source_is_an_object_a_folder_a_glob_or_the_start_of_a_name(put):
@@ -56,9 +56,9 @@ def test_large_objects_are_read_in_parts_beside_empty_and_local_files(put, monke
 
 def test_an_object_that_changes_after_listing_is_not_read_under_its_old_identity(put):
     put("changing", b"one")
-    files = list_files(["s3://traces/changing"], scratch=Path())
+    files = list_files(["s3://traces/changing"], scratch=Path()).files
     put("changing", b"two")
-    assert list_files(["s3://traces/changing"], scratch=Path()) != files
+    assert list_files(["s3://traces/changing"], scratch=Path()).files != files
     with pytest.raises(TracegradeError, match="changed while"):
         list(unwrap(files, [FileAccount()]))
 

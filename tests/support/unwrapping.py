@@ -17,7 +17,7 @@ def recorded(case: str, layout: str = "split/*") -> list[dict[str, Any]]:
 
 
 def unwrapped(*sources: Path | str) -> tuple[list[str], list[FileAccount]]:
-    files = list_files(sources, scratch=Path("scratch"))
+    files = list_files(sources, scratch=Path("scratch")).files
     accounts = [FileAccount() for _ in files]
     return [text for frame in unwrap(files, accounts) for text in frame["record"]], accounts
 

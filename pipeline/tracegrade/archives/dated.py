@@ -20,11 +20,13 @@ _FURTHEST_EAST = timedelta(hours=14)
 _LONGEST_BUFFER = timedelta(minutes=15)
 
 
-@dataclass(frozen=True)
+@dataclass
 class ArrivalWindow:
+    """Serves one listing, and notes the days that it turned away."""
+
     earliest: datetime | None = None
     latest: datetime | None = None
-    skipped_days: set[date] = field(default_factory=set)
+    skipped_days: set[date] = field(default_factory=set, init=False)
 
     def skips(self, key: str) -> bool:
         return self.resume_after(key) is not None

@@ -7,6 +7,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
 from typing import BinaryIO
@@ -21,6 +22,12 @@ _OWN_FILES = {"references.json", "tracegrade.toml"}
 _SOURCES = "Give a file, a folder, a quoted glob, s3://bucket/prefix/, or - for standard input."
 
 
+@dataclass(frozen=True)
+class Listing:
+    files: list[InputFile]
+    skipped_days: frozenset[date]  # Of the dated prefixes whose files were left out.
+
+
 def list_files(
     sources: Sequence[str | os.PathLike[str]],
     *,
@@ -28,14 +35,12 @@ def list_files(
     exclude: Sequence[Path] = (),
     earliest: datetime | None = None,
     latest: datetime | None = None,
-    skipped_days: set[date] | None = None,
-) -> list[InputFile]:
+) -> Listing:
     """Each file of the sources once, in order of path.
 
     Files under dated prefixes are left out if they cannot hold a record that arrived between `earliest` and `latest`.
-    Their days are added to `skipped_days`.
     """
-    window = ArrivalWindow(earliest, latest, set() if skipped_days is None else skipped_days)
+    window = ArrivalWindow(earliest, latest)
     excluded = {path.resolve() for path in exclude}
     found: dict[str, InputFile] = {}
     for source in dict.fromkeys(os.fspath(source) for source in sources):
@@ -51,7 +56,7 @@ def list_files(
             except OSError as error:
                 raise unreadable(error.filename or source, error) from error
         found |= {file.path: file for file in files}
-    return [found[path] for path in sorted(found)]
+    return Listing([found[path] for path in sorted(found)], frozenset(window.skipped_days))
 
 
 def unreadable(path: str, error: OSError) -> UsageError:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from datetime import date
 from importlib.metadata import version
 
 from tracegrade.archives import InputFile, list_files
@@ -31,14 +30,12 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
     manifest, period = draft.manifest, window(settings.load)
     if period.until != settings.load.until:
         progress.note(f"--until is moved back to {period.until:%FT%TZ}: later sessions may not have arrived in full.")
-    skipped_days: set[date] = set()
-    files = list_files(
+    listing = list_files(
         sources,
         scratch=draft.scratch,
         exclude=[draft.store.root, settings.report.folder],
         earliest=period.read_from,
         latest=period.read_until,
-        skipped_days=skipped_days,
     )
     memory = usable_memory(settings.load.memory)
     workers = usable_workers(memory)
@@ -46,13 +43,13 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
     workplace = Workplace(draft.store.root, draft.scratch, memory // workers, engine.workers_per_process)
     # Closing it sooner would give back to the system memory that scoring and the report must then fault in again.
     draft.ending.callback(workplace.close)
-    staged = stage(files, workplace, engine, progress)
+    staged = stage(listing.files, workplace, engine, progress)
     manifest.slices = build(draft.db, staged, period, settings.load.scopes, workplace, engine, progress)
     manifest.sources = list(sources)
     manifest.batches = sorted({file.batch for file in staged})
     manifest.versions |= {"rules": rules_version(), "genai_prices": version("genai-prices")}
-    _account_for(draft, files, staged)
-    _roll_up(draft, settings, Selection(period, [file.file_id for file in staged], skipped_days))
+    _account_for(draft, listing.files, staged)
+    _roll_up(draft, settings, Selection(period, [file.file_id for file in staged], listing.skipped_days))
 
 
 def reuse(draft: Draft, run: Run, settings: Settings) -> None:
