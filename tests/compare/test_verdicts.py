@@ -70,7 +70,7 @@ def test_errors_are_left_out_of_the_mean_and_bounded():
     (change,) = compared(run("a"), run("b", first(6, np.nan))).evaluators
     assert (change.delta, change.candidate_coverage) == (0, 0.95)
     assert (change.delta_if_gaps_low, change.delta_if_gaps_high) == pytest.approx((-0.05, 0))
-    assert change.reason == "its coverage fell from 100.0% to 95.0%"
+    assert change.reason == "its coverage fell from 100% to 95%"
 
 
 def test_lower_is_better():

@@ -3,7 +3,8 @@
 from tracegrade.cli.console import print_table, say
 from tracegrade.credentials import mask_credentials
 from tracegrade.evaluators.calibration.agreement import Calibration
-from tracegrade.report.text import format_score, plural, shorten
+from tracegrade.formatting import format_score
+from tracegrade.report.text import plural, shorten
 
 DISAGREEMENTS_SHOWN = 10
 

@@ -10,7 +10,8 @@ from tracegrade.cli.console import note, print_table, say, text, warn
 from tracegrade.compare.result import Comparison, EvaluatorChange, Ratio, Verdict
 from tracegrade.compare.scale import worse_sign
 from tracegrade.credentials import mask_credentials
-from tracegrade.report.text import format_interval, format_p_value, format_percent, format_value, plural
+from tracegrade.formatting import format_interval, format_p_value, format_percent, format_value
+from tracegrade.report.text import plural
 
 MOST_LINES = 10
 _STYLES = {"regressed": "red", "no_verdict": "magenta", "inconclusive": "yellow", "passed": "green"}

@@ -6,7 +6,8 @@ from typing import Any
 from tracegrade.api.inventory import Inventory
 from tracegrade.api.result import RunResult
 from tracegrade.cli.console import note, print_table, say, warn
-from tracegrade.report.text import format_cost, format_count, format_interval, format_percent, format_value, plural
+from tracegrade.formatting import format_cost, format_count, format_interval, format_percent, format_value
+from tracegrade.report.text import plural
 from tracegrade.store import read_sql
 
 FINDINGS_SHOWN = 5

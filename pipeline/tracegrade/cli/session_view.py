@@ -7,14 +7,8 @@ from typing import Any
 from tracegrade.api.show import StoredSession
 from tracegrade.cli.console import note, say
 from tracegrade.credentials import mask_credentials
-from tracegrade.report.text import (
-    format_cost,
-    format_count,
-    format_duration,
-    format_value,
-    plural,
-    shorten,
-)
+from tracegrade.formatting import format_cost, format_count, format_duration, format_value
+from tracegrade.report.text import plural, shorten
 
 LONGEST_TEXT = 1000
 Row = Mapping[str, Any]

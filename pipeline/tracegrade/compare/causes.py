@@ -15,6 +15,7 @@ from tracegrade.compare.matching import Matched
 from tracegrade.compare.result import SETUP_KINDS, Cause, CauseKind, Link
 from tracegrade.compare.scale import ALPHA
 from tracegrade.compare.snapshot import Flags, Floats, Texts
+from tracegrade.formatting import format_percent
 
 FEWEST_SCENARIOS = 5
 EXAMPLES = 3
@@ -143,8 +144,7 @@ def _cause(shift: _Shift, p_value: float, matched: Matched, scores: Sequence[Tes
 
 
 def _share(rate: float) -> str:
-    """Only none is 0%, and only all is 100%."""
-    return f"{rate:.0%}" if rate in (0, 1) or 0.05 <= rate <= 0.95 else f"{min(max(rate, 0.001), 0.999):.1%}"
+    return format_percent(rate, decimals=0 if 0.05 <= rate <= 0.95 else 1)
 
 
 def _replaced(feature: Feature, design: Design) -> str | None:

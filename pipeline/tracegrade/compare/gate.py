@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -12,8 +13,9 @@ from tracegrade.compare.matching import Matched, Sessions
 from tracegrade.compare.permutation import shuffled_p_values
 from tracegrade.compare.policy import Policy
 from tracegrade.compare.result import EvaluatorChange, LabelCount, Verdict
-from tracegrade.compare.scale import ALPHA, scale_of, shown, worse_sign
+from tracegrade.compare.scale import ALPHA, scale_of, worse_sign
 from tracegrade.compare.snapshot import Floats, Scorer
+from tracegrade.formatting import format_percent, format_value
 
 _POWER = float(special.ndtri(0.8))
 _DUST = 1e-9
@@ -95,9 +97,9 @@ def _measure(scorer: Scorer, matched: Matched, policy: Policy) -> Tested | Evalu
         return replace(change, reason=refusal)
     for side, share in zip(("baseline", "candidate"), coverage, strict=True):
         if share is not None and (share < policy.min_coverage - _DUST or share == 0):
-            amount = f"only {math.floor(share * 1000) / 10:g}%" if share else "none"
+            amount = f"only {format_percent(math.floor(share * 1000) / 1000 or share)}" if share else "none"
             scored = f"{amount} of the {side}'s targets were scored"
-            return replace(change, reason=f"{scored}, and a verdict needs {policy.min_coverage:.0%}")
+            return replace(change, reason=f"{scored}, and a verdict needs {format_percent(policy.min_coverage)}")
 
     scale = scale_of(scorer.low, scorer.high, float(before.mean()))
     if (found := estimate(values, design, scale)) is None:
@@ -136,6 +138,7 @@ def _judge(tested: Tested, p_value: float, tests: int, matched: Matched, policy:
     tolerance, min_drop = (share * tested.scale for share in policy.limits(change.evaluator))
     can_be_shown = found.smallest_p <= ALPHA + _DUST
     verb, a_drop = ("rose", "a rise") if change.lower_is_better else ("fell", "a drop")
+    shown = partial(format_value, change.evaluator)
     worsened = f"{verb} from {shown(found.baseline)} to {shown(found.candidate)}"
 
     verdict: Verdict = "inconclusive"
@@ -191,12 +194,12 @@ def _fallen_coverage(tested: Tested, matched: Matched, policy: Policy) -> str | 
     change = tested.change
     before, after = change.baseline_coverage or 0, change.candidate_coverage or 0
     if before - after > policy.gate.coverage_drop + _DUST:
-        return f"its coverage fell from {before:.1%} to {after:.1%}"
+        return f"its coverage fell from {format_percent(before)} to {format_percent(after)}"
     # An imported score applies only where there is a result, so results that stop coming leave no gap to count.
     before, after = np.array([change.baseline_sessions, change.candidate_sessions]) / matched.design.counts.sum(axis=0)
-    return (
-        f"the share of sessions with this score fell from {before:.0%} to {after:.0%}" if after < before / 2 else None
-    )
+    if after < before / 2:
+        return f"the share of sessions with this score fell from {format_percent(before)} to {format_percent(after)}"
+    return None
 
 
 def _with_gaps_filled(tested: Tested) -> tuple[float | None, float | None]:

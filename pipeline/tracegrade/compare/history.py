@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tracegrade.compare.scale import ALPHA, scale_of, shown, worse_sign
+from tracegrade.compare.scale import ALPHA, scale_of, worse_sign
+from tracegrade.formatting import format_value
 from tracegrade.store import Run, Store, read_sql
 
 RUNS_SHOWN = 60
@@ -107,7 +108,9 @@ def find_drift(points: Sequence[ScorePoint], evaluator: dict[str, Any], family: 
         p_value = min(1.0, _t_tail(worse * t, size - 2) * family * len(windows))
         scale = scale_of(evaluator["low"], evaluator["high"], recent[0].mean)
         if p_value <= ALPHA and worse * change > SMALLEST_DRIFT * scale:
-            moved = f"{'risen' if change > 0 else 'fallen'} by about {shown(abs(change))}"
+            moved = (
+                f"{'risen' if change > 0 else 'fallen'} by about {format_value(evaluator['evaluator'], abs(change))}"
+            )
             description = f"{evaluator['evaluator']} has {moved} over the {size} runs since {recent[0].run}."
             return Drift(since=recent[0].run, runs=size, change=change, p_value=p_value, description=description)
     return None

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tracegrade.compare.estimates import Design
 from tracegrade.compare.result import Measure, ScenarioChange, ScenarioStatus
 from tracegrade.compare.snapshot import Flags, Floats, Places, Snapshot, Texts, numbered
+from tracegrade.formatting import format_percent
 from tracegrade.settings.gate import SESSION_PROPERTIES, GateSettings
 
 PAIRED_SHARE = 0.8
@@ -145,10 +146,13 @@ def _paired(sessions: Sessions, keys: Texts, references: Texts) -> Matched:
     if (unmatched := keys == "").any():
         warnings.append(f"Sessions left out because they belong to no scenario: {unmatched.sum():,}.")
     if unmatched[is_candidate].mean() > 1 - PAIRED_SHARE:
-        doubts.append(f"{unmatched[is_candidate].mean():.0%} of the candidate's sessions belong to no scenario.")
+        share = format_percent(unmatched[is_candidate].mean(), 0)
+        doubts.append(f"{share} of the candidate's sessions belong to no scenario.")
     gone = np.fromiter(map(listed["gone"].__contains__, keys[~is_candidate]), bool).mean()
     if gone > 1 - PAIRED_SHARE and chosen.any():
-        doubts.append(f"The candidate did not run the scenarios of {gone:.0%} of the baseline's sessions.")
+        doubts.append(
+            f"The candidate did not run the scenarios of {format_percent(gone, 0)} of the baseline's sessions."
+        )
     # A scenario that hangs or dies leaves no trace. Unlike one that was removed, it is still in the references.
     elif gone and sessions.runs[1].unmatched_references > sessions.runs[0].unmatched_references:
         doubts.append("The candidate has no session of some scenarios that its references still list.")
@@ -204,7 +208,7 @@ def _populations(sessions: Sessions, scenarios: Texts, gate: GateSettings) -> Ma
         method=f"Not paired: compared as populations{within}.",
         warnings=warnings,
         doubts=[
-            f"Only {share:.0%} of the {side}'s sessions are in strata that both runs have."
+            f"Only {format_percent(share, 0)} of the {side}'s sessions are in strata that both runs have."
             for side, share in shares.items()
             if 0 < share < PAIRED_SHARE
         ],

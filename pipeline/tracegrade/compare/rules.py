@@ -16,11 +16,13 @@ from tracegrade.compare.snapshot import Snapshot
 from tracegrade.compare.usage import usage_of
 from tracegrade.errors import suggestion
 from tracegrade.evaluators.minimums import check_minimums
+from tracegrade.formatting import format_number, format_percent
 from tracegrade.settings import Settings
 from tracegrade.store import Database, Manifest
 from tracegrade.store.database import Catalog
 
 EXAMPLES = 3
+BUDGET_DIGITS = 6  # So that a value just over its budget does not read as equal to it.
 _VERDICTS: dict[str, Verdict] = {"met": "passed", "missed": "regressed", "no_verdict": "no_verdict"}
 
 
@@ -104,8 +106,8 @@ def budgets(
                     yield result(
                         subject=f"{measure} {name}",
                         verdict="passed" if within else "regressed",
-                        reason=f"The {name} of {measure} is {value:,.6g}, {'within' if within else 'over'} "
-                        f"its budget of {limit:,.6g}.",
+                        reason=f"The {name} of {measure} is {format_number(value, BUDGET_DIGITS)}, "
+                        f"{'within' if within else 'over'} its budget of {format_number(limit, BUDGET_DIGITS)}.",
                         limit=limit,
                         value=value,
                     )
@@ -124,9 +126,10 @@ def _increase(change: UsageChange, limit: float) -> tuple[Verdict, str, float | 
         return "no_verdict", f"{change.measure} is unknown or nil in the baseline, so its rise is unknown.", None
     over = [ratio for ratio in ratios if round(ratio.value - 1, 9) > limit and (ratio.ci_low or 0) > 1]
     rise = max(ratio.value for ratio in over or ratios) - 1
-    moved = f"{change.measure} {'rose' if rise > 0 else 'fell'} by {abs(rise):.1%}"
+    moved = f"{change.measure} {'rose' if rise > 0 else 'fell'} by {format_percent(abs(rise))}"
+    budget = f"its budget of {format_percent(limit)}"
     if over:
-        return "regressed", f"{moved}, over its budget of {limit:.1%}.", rise
+        return "regressed", f"{moved}, over {budget}.", rise
     if all(ratio.ci_high is not None and ratio.ci_high <= 1 + limit for ratio in ratios):
-        return "passed", f"{moved}, within its budget of {limit:.1%}.", rise
-    return "inconclusive", f"{moved}, and a rise over its budget of {limit:.1%} cannot be ruled out.", rise
+        return "passed", f"{moved}, within {budget}.", rise
+    return "inconclusive", f"{moved}, and a rise over {budget} cannot be ruled out.", rise

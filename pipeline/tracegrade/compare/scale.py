@@ -4,11 +4,6 @@ ALPHA = 0.05
 """The chance of a false alarm, over all the tests of one family."""
 
 
-def shown(value: float) -> str:
-    """A score in a sentence."""
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" if 0 < abs(value) < 0.01 else f"{value:.3f}"
-
-
 def worse_sign(lower_is_better: bool) -> int:
     """The sign of a change for the worse."""
     return 1 if lower_is_better else -1

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from tracegrade.compare.history import ScoreHistory, ScorePoint
 from tracegrade.compare.scale import scale_of, worse_sign
+from tracegrade.formatting import format_cost, format_duration, format_number, format_value
 from tracegrade.report.markup import name
-from tracegrade.report.text import format_cost, format_duration, format_number, format_value, shorten
+from tracegrade.report.text import shorten
 
 if TYPE_CHECKING:
     from tracegrade.compare.result import EvaluatorChange

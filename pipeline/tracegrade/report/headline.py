@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tracegrade.compare.history import ScoreHistory
+from tracegrade.formatting import format_percent, format_value
 from tracegrade.report.markup import as_sentence, name
-from tracegrade.report.text import format_percent, format_value, plural
+from tracegrade.report.text import plural
 from tracegrade.report.transcripts import Row
 from tracegrade.store import Manifest
 

@@ -5,8 +5,8 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tracegrade.compare.result import Comparison, EvaluatorChange
+from tracegrade.formatting import format_interval, format_p_value, format_value
 from tracegrade.report.markup import name, shareable
-from tracegrade.report.text import format_interval, format_p_value, format_value
 
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 

@@ -13,25 +13,26 @@ import jinja2
 import orjson
 from markupsafe import Markup
 
+from tracegrade import formatting
 from tracegrade.report import charts, markup, text
 
 PAGE_BYTES = 4_500_000
 COMMENT_BYTES = 58_000  # A pull-request comment, with room for a few lines around it.
 _HERE = Path(__file__).parent
 _FILTERS: dict[str, Callable[..., Any]] = {
-    "number": text.format_number,
-    "score": text.format_score,
-    "whole": text.format_count,
-    "percent": text.format_percent,
-    "duration": text.format_duration,
-    "cost": text.format_cost,
-    "p_value": text.format_p_value,
+    "number": formatting.format_number,
+    "score": formatting.format_score,
+    "whole": formatting.format_count,
+    "percent": formatting.format_percent,
+    "duration": formatting.format_duration,
+    "cost": formatting.format_cost,
+    "p_value": formatting.format_p_value,
     "plural": text.plural,
     "name": markup.name,
     "snippet": markup.markdown_snippet,
     "prose": markup.html_text,
     "code": lambda name: markup.markdown_code(markup.name(name)),
-    "time": lambda moment: f"{datetime.fromisoformat(str(moment)):%Y-%m-%d %H:%M}" if moment else text.UNKNOWN,
+    "time": lambda moment: f"{datetime.fromisoformat(str(moment)):%Y-%m-%d %H:%M}" if moment else formatting.UNKNOWN,
     "sentence": markup.as_sentence,
     # Unlike other text, this must not be cut. The names in it have been through `markup.name`.
     "chart": lambda spec: Markup.escape(orjson.dumps(spec).decode()),
@@ -85,8 +86,8 @@ def _environment(made_safe: Callable[[str], str]) -> jinja2.Environment:
     )
     environment.filters |= _FILTERS
     environment.globals |= {
-        "value": text.format_value,
-        "interval": text.format_interval,
+        "value": formatting.format_value,
+        "interval": formatting.format_interval,
         "excerpt": markup.excerpt,
         "charts": charts,
     }
