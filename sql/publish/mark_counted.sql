@@ -1,7 +1,7 @@
 -- Marks in published_scores the targets that had a value in `earlier_scores`.
 -- CloudWatch cannot take a value back, so a second one would count the target twice.
 update published_scores
-set is_counted = true
+set is_counted = true, metric_value = null
 from earlier_scores as earlier
 where
     published_scores.evaluator = earlier.evaluator

@@ -4,7 +4,7 @@ create temp table numbered_scores as
 select
     *,
     row_number() over (order by ended_at, session_id, evaluator, trace_id, span_id) as position,
-    value is not null and not is_counted as wants_metric,
+    metric_value is not null as wants_metric,
     wants_metric and epoch_ms(ended_at) between getvariable('oldest_ms') and getvariable('newest_ms') as has_metric,
     -- CloudWatch takes only printable ASCII here. A metric's name is also a key of its record.
     left(regexp_replace(coalesce(nullif(trim(service), ''), 'unknown'), '[^ -~]', '?', 'g'), 1024) as dimension,

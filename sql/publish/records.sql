@@ -35,7 +35,7 @@ with parts as (
         ) as result,
         json_object(
             'service.name', if(service is not null or has_metric, dimension, null),
-            metric, if(has_metric, value, null),
+            metric, if(has_metric, metric_value, null),
             '_aws', if(has_metric, json_object(
                 'Timestamp', epoch_ns(ended_at) // 1000000,
                 'CloudWatchMetrics', json_array(json_object(

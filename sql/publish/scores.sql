@@ -27,6 +27,7 @@ select
     runs.created_at as scored_at,
     evaluators.kind = 'imported' as is_imported,
     false as is_counted,  -- Its metric has had a value for this target already.
+    scores.value as metric_value,
     evaluators.version,
     evaluators.judge,
     evaluators.low,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tracegrade.aws.log_groups import check_group_name
 from tracegrade.aws.result_logs import LogsPublication, publish_records
+from tracegrade.aws.resumed_sessions import keep_what_is_new
 from tracegrade.aws.s3_tables import TablesPublication, parse_destination, publish_tables
 from tracegrade.credentials import mask_credentials
 from tracegrade.errors import NoVerdictError, UsageError
@@ -13,7 +14,6 @@ from tracegrade.progress import SILENT, Progress
 from tracegrade.settings import Settings, load_settings
 from tracegrade.settings.faults import overridden
 from tracegrade.store import Run, Store, read_sql
-from tracegrade.store.database import scan
 
 
 @dataclass(frozen=True)
@@ -69,18 +69,14 @@ def publish(
 def publish_run(
     run: Run, destinations: Destinations, progress: Progress, *, again: bool = False, earlier: Sequence[Run] = ()
 ) -> Publication:
-    """Of the scores that the `earlier` runs had, only changed ones are sent, without metrics. Names sort by time."""
+    """Of the scores that the `earlier` runs had, only changed ones are sent."""
     with run.connect() as db:
         db.set_variables(content=destinations.content)
         db.execute(read_sql("publish/scores"))
         if not db.value("select count(*) from published_scores"):
             raise NoVerdictError(f"the run {run.name!r} has no scores to publish.")
         if earlier:
-            db.execute(
-                f"create temp view earlier_scores as {scan([each.folder / 'scores.parquet' for each in earlier])}"
-            )
-            db.execute(read_sql("publish/drop_unchanged"))
-            db.execute(read_sql("publish/mark_counted"))
+            keep_what_is_new(db, earlier)
             if not db.value("select count(*) from published_scores"):
                 return Publication(run.name, None, None)
         if not run.manifest.complete:
