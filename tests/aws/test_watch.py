@@ -5,16 +5,18 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import tracegrade
-from aws.servers import aws_error, put_records, serving
+from aws.servers import aws_error, put_records
 from support.judge_server import Fault, JudgeServer
 from support.telemetry import Session, Tool, Turn, records, write_archive
-from tracegrade.aws import pull, watch, watching
+from tracegrade.aws import back_off, pull, watch, watching
 from tracegrade.aws.session_choice import SessionChoice
 from tracegrade.errors import TracegradeError, UsageError
+from tracegrade.evaluators.builtin import METRICS
 from tracegrade.progress import SILENT
 from tracegrade.store import Run, Store
 
@@ -45,6 +47,12 @@ def published(logs):
         json.loads(e["message"])["attributes"] for e in logs.filter_log_events(logGroupName="scores")["events"]
     ]
     return sorted((each["gen_ai.evaluation.name"], each["session.id"]) for each in attributes)
+
+
+def samples(logs, metric):
+    """The values that CloudWatch would extract."""
+    events = [json.loads(each["message"]) for each in logs.filter_log_events(logGroupName="scores")["events"]]
+    return [each[metric] for each in events if "_aws" in each and metric in each]
 
 
 def assert_each_once(logs):
@@ -146,9 +154,7 @@ def test_judge_caps_hold_for_the_day_not_the_window(monkeypatch):
     write_archive(
         Path("in"), [Session([Turn(f"Question {n}")], start=ago(hours)) for n, hours in enumerate([20, 19, 12, 11, 5])]
     )
-    verdict = {"role": "assistant", "content": json.dumps({"reasoning": "Fine.", "verdict": "Yes"})}
-    reply = {"choices": [{"index": 0, "message": verdict, "finish_reason": "stop"}]}
-    with serving(lambda request: (200, reply, {"Content-Type": "application/json"})) as judge:
+    with JudgeServer() as judge:
         monkeypatch.setenv("OPENAI_BASE_URL", judge.url)
         options = {"judge": "openai:local", "evaluators": ["GoalSuccessRate"], "max_calls": 3, "once": True}
         watch("in", since=ago(21), until=ago(15), **options)
@@ -208,7 +214,7 @@ def test_a_session_that_resumes_publishes_only_what_is_new(front, logs):
 
 
 @pytest.mark.slow
-def test_a_session_that_resumes_is_in_each_metric_once(front, logs, monkeypatch):
+def test_a_session_that_resumes_adds_to_amounts_and_is_in_other_metrics_once(front, logs, monkeypatch):
     """It resumes twice, with empty windows between. `late` has no value until the second turn."""
     resuming = Session([Turn("One"), Turn("Two"), Turn("Three")], id="back", start=ago(7.5), pause_seconds=7200)
     put_records(logs, "agent", records([resuming]))
@@ -219,16 +225,119 @@ def test_a_session_that_resumes_is_in_each_metric_once(front, logs, monkeypatch)
     options = {"log_groups": ["agent"], "publish_to": ["scores"], "since": ago(8), "progress": progress}
     done = [window for hours in (7, 6.5, 5, 3) for window in watch(until=ago(hours), **options)]
     assert [window.session_count for window in done] == [1, 0, 1, 1]
-    events = [json.loads(each["message"]) for each in logs.filter_log_events(logGroupName="scores")["events"]]
-
-    def metric(name):
-        return [each[name] for each in events if "_aws" in each and name in each]
-
-    assert (metric("Check.ModelCalls"), metric("late"), metric("Check.TurnAnswered")) == ([1], [0.2], [1, 1, 1])
+    assert samples(logs, "Check.ModelCalls") == samples(logs, "Check.TurnAnswered") == [1, 1, 1]
+    assert (samples(logs, "late"), samples(logs, "Check.ToolCalls")) == ([0.2], [0])
     assert "14 days" not in "".join(notes)
     pull(out="back", since=ago(1), log_groups=["scores"])
     query = "select value from scores where evaluator in ('Check.ModelCalls', 'late') order by evaluator"
     assert tracegrade.run("back", report=False).sql(query).rows() == [(3,), (0.3,)]
+
+
+@pytest.mark.parametrize("lookback_hours", [pytest.param(8, marks=pytest.mark.slow), 2.9])
+def test_the_sum_of_each_amount_is_that_of_the_whole_sessions(front, logs, lookback_hours):
+    """With the short lookback, the third turn's run no longer sees the first."""
+    turns = [Turn("One", tools=[Tool("a"), Tool("b")]), Turn("Two"), Turn("Three", tools=[Tool("a"), Tool("c")])]
+    Path("tracegrade.toml").write_text(f"[load]\nlookback_hours = {lookback_hours}")
+    arrived = [Session(turns[:count], id="back", start=ago(7.5), pause_seconds=7200) for count in (1, 2, 3)]
+    for session, hours in zip(arrived, (7, 4, 3), strict=True):
+        write_archive(Path("in"), [session, Session(id="other", start=ago(5.4))])
+        (done,) = watch("in", since=ago(8), until=ago(hours), publish_to=["scores"])
+    assert tracegrade.sql("select turn_count from sessions", run=done.run.name).item() == 2 + (lookback_hours == 8)
+    whole = tracegrade.run("in", report=False)
+    totals = dict(whole.sql("select evaluator, sum(value) from scores group by evaluator").rows())
+    for metric in METRICS:
+        assert sum(samples(logs, metric.id)) == pytest.approx(totals[metric.id]), metric.id
+        assert min(samples(logs, metric.id)) >= 0 < totals[metric.id]
+    assert sorted(samples(logs, "Check.ModelCalls")) == [1, 1, 3, 3]
+
+
+UNREADABLE = Fault(text="Hmm.")
+
+
+@pytest.fixture
+def judge(monkeypatch):
+    Path("tracegrade.toml").write_text(
+        '[judge]\nmodel = "openai:local"\nconcurrency = 1\n[scoring]\nevaluators = ["Helpfulness"]'
+    )
+    with JudgeServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield server
+
+
+def judged():
+    return tracegrade.sql(
+        "select status, count(*) from scores where evaluator = 'Builtin.Helpfulness' group by all order by all"
+    ).rows()
+
+
+@pytest.mark.parametrize(
+    ("fault", "count", "calls_a_try"),
+    [
+        (UNREADABLE, 2, 2),
+        pytest.param(UNREADABLE, 30, 20, marks=pytest.mark.slow),
+        pytest.param(Fault(401), 30, 1, marks=pytest.mark.slow),
+    ],
+)
+def test_a_broken_judge_is_left_alone_and_its_sessions_wait(judge, cli, fault, count, calls_a_try):
+    """The crashed session gets a score without a call, which must not pass for a sign of life."""
+    asking = [Session([Turn(f"Question {n}")], start=ago(2)) for n in range(count)]
+    write_archive(Path("in"), [*asking, Session([Turn(crashed=True)], start=ago(2))])
+    judge.answer = lambda request: fault
+    results = [cli("watch", "in", "--since", "3h", "--once") for _ in range(3)]
+    assert [each.exit_code for each in results] == [4, 4, 4]
+    assert len(judge.requests) == 2 * calls_a_try
+    assert "Scoring has failed 2 times" in results[2].stderr
+    assert "--retry-now" in results[2].stderr
+    judge.answer = lambda request: None
+    assert cli("watch", "in", "--once", "--retry-now").exit_code == 0
+    assert judged() == [("scored", count + 1)]
+    assert cli("watch", "in", "--once").exit_code == 0
+
+
+@pytest.mark.slow
+def test_the_wait_doubles_up_to_a_limit_and_ends_with_a_verdict(judge, monkeypatch):
+    write_archive(Path("in"), [Session(start=ago(2))])
+    waits = []
+
+    class Clock(datetime):
+        @classmethod
+        def now(cls, zone):
+            return NOW + timedelta(hours=sum(waits))
+
+    def sleep(seconds):
+        waits.append(seconds / 3600)
+        if len(waits) == 6:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(back_off, "datetime", Clock)
+    monkeypatch.setattr(watching, "time", SimpleNamespace(sleep=sleep))
+    judge.answer = lambda request: UNREADABLE if len(waits) < 5 else None
+    with pytest.raises(KeyboardInterrupt):
+        watch("in", since=ago(3), interval_minutes=60)
+    assert (waits, len(judge.requests), judged()) == ([1, 2, 4, 6, 6, 1], 6, [("scored", 1)])
+
+
+@pytest.mark.slow
+def test_a_session_that_the_judge_cannot_score_waits_only_for_one_that_it_can(judge, front, logs):
+    write_archive(Path("in"), [Session([Turn("Poison")], start=ago(12)), Session(start=ago(2))])
+    judge.answer = lambda request: UNREADABLE if "Poison" in request.text else None
+    with pytest.raises(TracegradeError, match="openai:local gave no verdict, and failed on 1 target"):
+        watch("in", since=ago(13), until=ago(11), publish_to=["scores"])
+    (done,) = watch("in", until=ago(1), publish_to=["scores"])
+    assert (done.since, judged()) == (ago(13), [("error", 1), ("scored", 1)])
+    assert samples(logs, "Check.TurnAnswered") == [1, 1]
+
+
+@pytest.mark.slow
+def test_a_cap_that_failed_calls_used_up_lets_no_session_through_unjudged(judge):
+    write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(2)) for n in range(2)])
+    judge.answer = lambda request: UNREADABLE
+    for message in ("gave no verdict", "the day's cap leaves no call"):
+        with pytest.raises(TracegradeError, match=message):
+            watch("in", since=ago(3), once=True, max_calls=2)
+        judge.answer = lambda request: None
+    watch("in", once=True, max_calls=4, retry_now=True)
+    assert judged() == [("scored", 2)]
 
 
 @pytest.fixture(scope="module")

@@ -2,6 +2,8 @@
 
 Each window is scored, then published, and only then does the watermark move. Its run is named after the window's
 start, so after a kill the loop finds a run that was stored, and publishing skips what was sent.
+
+A window whose judge gave no verdict is not done: it waits, and takes in later sessions, until the judge gives one.
 """
 
 import re
@@ -15,6 +17,7 @@ from typing import Unpack
 
 from tracegrade.api.run import load_into, run
 from tracegrade.api.runs import prune
+from tracegrade.aws.back_off import BackOff
 from tracegrade.aws.files import held_alone
 from tracegrade.aws.log_groups import Agent
 from tracegrade.aws.publishing import Destinations, Publication, publish_run
@@ -24,14 +27,20 @@ from tracegrade.aws.session_choice import SessionChoice
 from tracegrade.aws.watermark import Watermark
 from tracegrade.errors import TracegradeError, UsageError
 from tracegrade.evaluators import plan_scoring
+from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.evaluators.per_session.ledger import Ledger
 from tracegrade.progress import SILENT, Progress
 from tracegrade.reconstruct.window import window
+from tracegrade.report.text import plural
 from tracegrade.settings import Options, Settings, load_settings
 from tracegrade.settings.faults import overridden
-from tracegrade.store import Run, Store
+from tracegrade.store import Run, Store, read_sql
 
 LONGEST_WINDOW = timedelta(hours=6)
+
+
+class _JudgingFailed(TracegradeError):
+    """A failure that may have cost money, and so is not tried again at every interval."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,7 @@ def watch(
     namespace: str | None = None,
     interval_minutes: float | None = None,
     once: bool = False,
+    retry_now: bool = False,
     on_window: Callable[[WatchedWindow], None] = lambda done: None,
     progress: Progress = SILENT,
     **options: Unpack[Options],
@@ -61,7 +71,8 @@ def watch(
 
     It returns the windows on reaching `until`, or with `once` when it has caught up, and otherwise never.
     `since` places the first watermark and is ignored after that. `sample` applies to every evaluator. `publish_to`
-    takes a log group and an `s3://` prefix, and `content=True` publishes explanations too.
+    takes a log group and an `s3://` prefix, and `content=True` publishes explanations too. `retry_now` cuts
+    short the wait after a judge's failures.
     """
     choice = SessionChoice.parse(filters, options.pop("sample", None))
     settings = load_settings(options)
@@ -81,12 +92,13 @@ def watch(
         None if sources else partial(LogReader, log_groups, Agent.parse(agent) if agent else None, settings),
         choice,
         Destinations(next(iter(groups), None), next(iter(prefixes), None), namespace, bool(options.get("content"))),
+        pause,
         settings,
         progress,
     )
     followed = sorted([*watcher.sources, *log_groups, *filter(None, [agent]), *settings.load.services, *filters])
     windows = []
-    for done in watcher.follow(followed, pause, once):
+    for done in watcher.follow(followed, once, retry_now):
         on_window(done)
         if once or settings.load.until:
             windows.append(done)
@@ -100,6 +112,7 @@ class _Watcher:
     open_reader: Callable[[], LogReader] | None  # For each window: an agent that is deployed anew has new groups.
     choice: SessionChoice
     destinations: Destinations
+    pause: timedelta
     settings: Settings
     progress: Progress
 
@@ -108,29 +121,47 @@ class _Watcher:
         self.folder = self.store.root / "watch" / self.name
         self.lookback = timedelta(hours=self.settings.load.lookback_hours)
         # A wrong setting or name should show now, not when the first window is due.
-        plan_scoring(self.settings, self.sources, SILENT)
+        evaluators = plan_scoring(self.settings, self.sources, SILENT).evaluators
+        self.paid = [each.id for each in evaluators if isinstance(each, SessionEvaluator) and each.paid_to]
+        self.back_off = BackOff(self.folder / "back-off.json", self.pause)
         if self.open_reader:
             self.open_reader()
 
-    def follow(self, followed: list[str], pause: timedelta, once: bool) -> Iterator[WatchedWindow]:
+    def follow(self, followed: list[str], once: bool, retry_now: bool) -> Iterator[WatchedWindow]:
         self.store.create()
         self.folder.mkdir(parents=True, exist_ok=True)
         with held_alone(self.folder / "lock", f"the watch {self.name!r} is running already. Choose another --name."):
-            first = (self.settings.load.since or self._settled() - pause).replace(microsecond=0)
+            first = (self.settings.load.since or self._settled() - self.pause).replace(microsecond=0)
             watermark = Watermark(self.folder / "watermark.json", followed, first, bool(self._own_runs()))
             delay = self.settings.load.idle_minutes + self.settings.load.delivery_lag_minutes
             self.progress.note(f"Scoring sessions that end from {watermark.moment:%FT%TZ} on, {delay:g} minutes after.")
             until = self.settings.load.until
+            if retry_now or not self.paid:
+                self.back_off.skip_wait()
             while True:
                 try:
                     yield from self._catch_up(watermark)
+                except _JudgingFailed as error:
+                    # With `until` reached no later session can come to show that the judge works.
+                    if once or (until and self._settled() >= until.replace(microsecond=0)):
+                        raise TracegradeError(self._waiting(watermark)) from error
+                    self.progress.note(self._waiting(watermark))
                 except TracegradeError as error:
                     if once or isinstance(error, UsageError):
                         raise
                     self.progress.note(f"{error} The window from {watermark.moment:%FT%TZ} will be tried again.")
                 if once or (until and watermark.moment >= until.replace(microsecond=0)):
                     return
-                time.sleep(pause.total_seconds())
+                time.sleep(max(self.pause, self.back_off.remaining).total_seconds())
+
+    def _waiting(self, watermark: Watermark) -> str:
+        next_try = "on the next start, or at the next interval"
+        if self.back_off.remaining:
+            next_try = f"not before {self.back_off.next_try:%FT%TZ}; to try sooner, start the watch with --retry-now"
+        return (
+            f"{self.back_off.reason}\n  Scoring has failed {plural(self.back_off.failures, 'time')}. Sessions from "
+            f"{watermark.moment:%FT%TZ} on wait, and none of their scores is published.\n  The next try is {next_try}."
+        )
 
     def _settled(self) -> datetime:
         """Sessions that ended before this are whole."""
@@ -139,16 +170,23 @@ class _Watcher:
         return (settled or asked).replace(microsecond=0)
 
     def _catch_up(self, watermark: Watermark) -> Iterator[WatchedWindow]:
+        if self.back_off.remaining:
+            raise _JudgingFailed(self.back_off.reason)
         end = self._settled()
         while watermark.moment < end:
-            done = self._finish(watermark.moment, min(end, watermark.moment + LONGEST_WINDOW))
+            try:
+                done = self._finish(watermark.moment, end)
+            except _JudgingFailed as error:
+                self.back_off.note_failure(str(error))
+                raise
             watermark.move(done.until)
             self._prune(done.until)
             yield done
 
-    def _finish(self, since: datetime, until: datetime) -> WatchedWindow:
-        name = f"{self.name}-{since:%Y%m%dT%H%M%SZ}"
-        if not (stored := self.store.find(name) or self._score(name, since, until)):
+    def _finish(self, since: datetime, end: datetime) -> WatchedWindow:
+        stored, until = self._judged(since, end)
+        self.back_off.clear()
+        if not stored:
             return WatchedWindow(since, until, None, 0, None)
         with stored.connect() as db:
             sessions, scores = db.value("select count(*) from sessions"), db.value("select count(*) from scores")
@@ -157,7 +195,43 @@ class _Watcher:
             # A session that resumed was scored in one of these.
             earlier = [each for each in self._own_runs() if since - self.lookback < _end(each) <= since]
             publication = publish_run(stored, self.destinations, self.progress, earlier=earlier)
-        return WatchedWindow(since, _end(stored), stored, sessions, publication)
+        return WatchedWindow(since, until, stored, sessions, publication)
+
+    def _judged(self, since: datetime, end: datetime) -> tuple[Run | None, datetime]:
+        """The run of the next window, and where that ends.
+
+        A few failed calls may be their sessions' fault or the judge's. More sessions tell which, so the window grows.
+        """
+        name, length = f"{self.name}-{since:%Y%m%dT%H%M%SZ}", LONGEST_WINDOW
+        if (stored := self.store.find(name)) and not self._silence(stored):
+            return stored, _end(stored)
+        while True:
+            until = min(end, since + length)
+            if not (stored := self._score(name, since, until)):
+                if self.store.find(name):  # Of an earlier try. Left there, it would pass for published.
+                    prune(name, config=self.settings)
+                return None, until
+            if not (silence := self._silence(stored)):
+                return stored, _end(stored)
+            if until == end:
+                raise _JudgingFailed(silence)
+            length *= 2
+
+    def _silence(self, stored: Run) -> str | None:
+        """What to say if a judge gave no verdict. In a small window that is too few calls for a run to stop at."""
+        if not self.paid:
+            return None
+        with stored.connect() as db:
+            db.set_variables(paid=self.paid, has_failed=self.back_off.failures > 0)
+            silent = next(iter(db.rows(read_sql("watch/silent_judges"))), None)
+        if silent is None:
+            return None
+        if not silent["error_count"]:
+            return f"the day's cap leaves no call for {silent['judge']}. Raise it, or wait for the next UTC day."
+        return (
+            f"{silent['judge']} gave no verdict, and failed on {plural(silent['error_count'], 'target')}. "
+            f"The errors are in the scores of the run {stored.name}."
+        )
 
     def _score(self, name: str, since: datetime, until: datetime) -> Run | None:
         Ledger(self.store, self.name).begin()
@@ -175,15 +249,21 @@ class _Watcher:
                 load_into(draft, sources, settings, self.progress)
                 if not (sessions := self.choice.among(draft.db, self.progress)):
                     return None
-        return run(
-            *sources,
-            name=name,
-            series=self.name,
-            report=False,
-            progress=self.progress,
-            config=settings,
-            sessions=sessions,
-        ).run
+        try:
+            return run(
+                *sources,
+                name=name,
+                replace=True,
+                series=self.name,
+                report=False,
+                progress=self.progress,
+                config=settings,
+                sessions=sessions,
+            ).run
+        except TracegradeError as error:
+            if not self.paid or isinstance(error, UsageError):
+                raise
+            raise _JudgingFailed(str(error)) from error
 
     def _own_runs(self) -> list[Run]:
         named = re.compile(rf"{re.escape(self.name)}-\d{{8}}T\d{{6}}Z")

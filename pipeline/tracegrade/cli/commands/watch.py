@@ -14,6 +14,7 @@ WATCHING: Flags = {
     "until": flag(str, "--until", "TIME", "Stop when the sessions that end before this are scored."),
     "interval_minutes": flag(float, "--interval", "MINUTES", "The pause between windows. By default 15."),
     "once": flag(bool, "--once", None, "Catch up and stop, as for cron."),
+    "retry_now": flag(bool, "--retry-now", None, "Try a judge that has failed at once, without waiting."),
     "sample": flag(str, "--sample", "PERCENT", "Score only this share of the sessions, such as 10%."),
     "filters": flag(list[str], "--filter", "KEY=VALUE", "A column of `sessions` or an attribute. Repeatable."),
     "publish_to": flag(list[str], "--publish", "PLACE", "Publish to a log group or an s3:// prefix. Repeatable."),
