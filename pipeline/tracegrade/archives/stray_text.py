@@ -3,8 +3,11 @@
 import polars as pl
 
 from tracegrade.archives.ledger import RECORD
+from tracegrade.archives.quotes import OPENS_A_BATCH
 
-_HAS_TELEMETRY = RECORD.str.contains(r'(?:UnixNano|unix_nano)\\?"+:|"trace_id\\?"+:.*"start_time\\?"+:')
+_HAS_TELEMETRY = RECORD.str.contains(
+    rf'(?:UnixNano|unix_nano)\\?"+:|"trace_id\\?"+:.*"start_time\\?"+:|{OPENS_A_BATCH}'
+)
 # Printed Python dicts and lists start with brackets too, but not like this.
 LOOKS_LIKE_JSON = RECORD.str.contains(
     r"""(?s)^\s*(?:\{\s*(?:[^\s'0-9]|$)|\[[\s\[]*\{\s*"|\[\s*(?:\[\s*){3}|\[\s*null|\[[\s\[]*".*UnixNano)"""
