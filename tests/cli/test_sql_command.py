@@ -140,12 +140,14 @@ def test_copy_without_raw_records_answers_all_else(command, shop):
 
 
 def test_columns_are_as_described(in_shop, ask):
-    described = in_shop("sql", "--tables").stdout
+    listed = in_shop("sql", "--tables").stdout
     found = ask("select table_name, column_name from information_schema.columns where table_schema = 'main'")
     for table in tables().values():
         assert [row["column_name"] for row in found if row["table_name"] == table.name] == [
             column.name for column in table.columns
         ]
+        assert table.description in listed
+        described = in_shop("sql", "--tables", f"latest.{table.name}").stdout
         assert all(column.description and column.description in described for column in table.columns)
 
 

@@ -48,7 +48,8 @@ def _print_causes(comparison: Comparison) -> None:
         if comparison.verdict == "regressed" and comparison.usage:  # Results alone have neither usage nor causes.
             say("\nNo change in tools, models or prompts stands out. Wrong values and answers leave no such sign.")
         return
-    say("\nWhat changed, most likely cause first (evidence, not proof)", "bold")
+    order = ", most likely cause first" if comparison.verdict == "regressed" else ""
+    say(f"\nWhat changed{order} (evidence, not proof)", "bold")
     lines = []
     for rank, cause in enumerate(comparison.causes, 1):
         links = ", ".join(link.evaluator for link in cause.goes_with[:3])

@@ -13,12 +13,14 @@ from tracegrade.store.querying import named_queries, query_text
 def print_tables(name: str | None) -> None:
     from tracegrade.cli.console import print_table, say
 
-    if name is not None and name not in tables():
+    if name is None:
+        print_table(["table", "holds"], [(each.name, each.description) for each in tables().values()])
+        say("\nList a table's columns with: tracegrade sql --tables TABLE")
+        return
+    if (table := tables().get(name.removeprefix("latest."))) is None:
         raise UsageError(f"no table is named {name!r}.{suggestion(name, tables())}")
-    for table in [tables()[name]] if name else tables().values():
-        say(f"{table.name}: {table.description}", "bold")
-        print_table(["column", "type", "description"], [(c.name, c.type, c.description) for c in table.columns])
-        say()
+    say(f"{table.name}: {table.description}", "bold")
+    print_table(["column", "type", "description"], [(c.name, c.type, c.description) for c in table.columns])
 
 
 def print_queries(name: str | None) -> None:

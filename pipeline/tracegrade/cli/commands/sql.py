@@ -15,7 +15,7 @@ def sql(
     query: Annotated[str | None, Argument(help="SQL, the name of a ready-made query, or - for standard input.")] = None,
     run: Annotated[list[str] | None, Option(metavar="NAME", help="See only this run. Repeatable.")] = None,
     format: RowFormat = "table",
-    tables: Annotated[bool, Option("--tables", help="Describe every table, or the one named.")] = False,
+    tables: Annotated[bool, Option("--tables", help="List the tables, or the columns of the one named.")] = False,
     queries: Annotated[bool, Option("--queries", help="List the ready-made queries, or print the one named.")] = False,
     **options: Any,
 ) -> None:
