@@ -107,6 +107,7 @@ def test_table_says_what_it_leaves_out(in_shop):
         (["--tabels"], "neither SQL nor"),
         (["from turns", "--formt", "json"], "--formt"),
         (["from turn"], "Did you mean 'turns'"),
+        (['from "mon-day".turns'], "--run mon-day"),
         (["select nope from sessions"], "nope"),
         (["select session_id::int from sessions", "--format", "csv"], "Conversion"),
         (["failing_tool"], "Did you mean 'failing_tools'"),

@@ -76,9 +76,12 @@ def answered(
 
 
 def _explained(error: duckdb.Error) -> str:
-    if missing := re.search(r'Table with name "?([\w.]+)"? does not exist', str(error)):
+    if missing := re.search(r'Table with name "?([\w.+@=-]+)"? does not exist', str(error)):
         if missing[1].lower().removeprefix("latest.") in _NEED_STAGED:
             return STAGED_IS_MISSING
+        schema, _, table = missing[1].rpartition(".")
+        if schema not in ("", "latest") and table.lower() in tables():
+            return f"a run is not a schema. Write `{table}`, and choose the run with: --run {schema}"
         # DuckDB's own suggestion knows only the views that this query named.
         return f"no table is named {missing[1]!r}.{suggestion(missing[1], tables())} See: tracegrade sql --tables"
     if "Referenced column" in str(error):
