@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from importlib import import_module
 
 import polars as pl
@@ -49,3 +51,10 @@ def test_every_export_is_callable_even_where_a_subpackage_has_its_name():
     for name in ("tracegrade.compare", "tracegrade.sql"):
         import_module(name)
     assert [name for name in tracegrade.__all__ if not callable(getattr(tracegrade, name))] == []
+
+
+def test_a_run_does_not_import_pandas_where_it_is_installed(tmp_path):
+    (tmp_path / "pandas.py").write_text("print('imported pandas')\nraise ImportError\n")
+    write_archive(tmp_path / "export", [Session()])
+    script = "import tracegrade; print(tracegrade.run('export', store='store').session_count)"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "1\n"

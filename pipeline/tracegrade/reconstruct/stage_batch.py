@@ -119,7 +119,7 @@ def _read_back(part: Part) -> pa.Table:
 
 def _pieces(rows: pa.Table, size: int) -> Iterator[pa.Table]:
     """Even pieces of about this size. A sliver would cost as much to set up as a whole one."""
-    bytes_so_far = rows["bytes"].to_numpy().cumsum()
+    bytes_so_far = pl.Series(ArrowRows(rows["bytes"])).to_numpy().cumsum()  # Arrow's `to_numpy` would import pandas.
     total = int(bytes_so_far[-1]) if len(rows) else 0
     count = max(1, round(total / size))
     ends = bytes_so_far.searchsorted([total * piece // count for piece in range(1, count)]).tolist()
