@@ -1,6 +1,6 @@
 -- flat: one row per record that is written almost as CloudWatch does: other spellings of the keys, other forms of ids
 -- and times, or objects inside strings. `record` holds the members between the context (see archives/contexts.py)
--- and the body.
+-- and the body. `resource` and `scope` are entries for contexts.sql.
 with listed as (
     select
         file,
@@ -18,7 +18,6 @@ picked as (
             [
                 pick(m, 'context'),
                 pick(m, 'status'),
-                coalesce(pick(m, 'resourceattributes'), pick(m, 'resource')),
                 coalesce(pick(m, 'attributes'), pick(m, 'spanattributes')),
                 coalesce(pick(m, 'events'), pick(m, 'spanevents')),
                 pick(m, 'body'),
@@ -47,11 +46,10 @@ parts as (
         coalesce(pick(m, 'spanid'), pick(m, 'contextspanid')) as span_id,
         from_json(nested[1], '{"trace_id": "json", "span_id": "json"}') as context,
         members_of(if(starts_with(nested[2], '{'), nested[2], '{"code":' || nested[2] || '}')) as status,
-        nested[3] as resource,
-        nested[4] as attributes,
-        from_json(nested[5], '["json"]')::varchar[] as events,
-        nested[6] as body,
-        nested[7] as links,
+        nested[3] as attributes,
+        from_json(nested[4], '["json"]')::varchar[] as events,
+        nested[5] as body,
+        nested[6] as links,
         times[1] as start_ns,
         times[2] as end_ns,
         times[3] as time_ns,
@@ -62,7 +60,7 @@ parts as (
 -- Some dumps put a span's event records among its events. Those have a body.
 written as (
     select
-        * exclude (events),
+        * exclude (events, links),
         concat(
             coalesce(id_member('traceId', coalesce(trace_id, context.trace_id::varchar), 32), '"traceId":""'),
             ',' || id_member('spanId', coalesce(span_id, context.span_id::varchar), 16)
@@ -74,7 +72,18 @@ written as (
                 ',"attributes":' || attribute_map(pick(e, 'attributes'))
             ),
             'body': pick(e, 'body')
-        }) as events
+        }) as events,
+        -- Links in any other form, such as the SDK's, stay as they are.
+        coalesce('[' || joined(list_transform(from_json(links, '["json"]')::varchar[], lambda link: list_transform(
+            [members_of(link)],
+            lambda l: if(pick(l, 'spanid') is null, link, span_link(
+                pick(l, 'traceid'),
+                pick(l, 'spanid'),
+                pick(l, 'tracestate'),
+                trim(pick(l, 'flags'), '"'),
+                nullif(attribute_map(nullif(pick(l, 'attributes'), '[]')), '{}')
+            ))
+        )[1])) || ']', links) as links
     from parts
 ),
 
@@ -84,8 +93,15 @@ records as (
         position,
         m.names is null as repeats_a_key,
         coalesce(not regexp_matches(attributes, '[{,]\s*"\w+\.[\w.]+":|"key":\s*"\w+\.'), false) as lacks_dots,
-        unnest([resource_member(resource)]) as resource,
-        unnest([scope_member(m)]) as scope,
+        unnest([concat(
+            '{', member('resource', coalesce(pick(m, 'resourceattributes'), pick(m, 'resource'))), '}'
+        )]) as resource,
+        unnest([braced(concat_ws(
+            ',',
+            member('scope', scope_in(m)),
+            member('name', pick(m, 'scopename')),
+            member('version', pick(m, 'scopeversion'))
+        ))]) as scope,
         unnest(list_prepend(
             {
                 'head': concat(

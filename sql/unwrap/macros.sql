@@ -15,7 +15,7 @@ create macro is_typed(encoded) as
 regexp_matches(encoded, '(?i)^\{\s*("value":\{)?"(string|int|double|bool|bytes|array|kvlist)_?value":');
 
 -- An OTLP value with its type taken off. SQL cannot recurse here, so each value inside a list or a map is left as it
--- was, between two chr(1), which JSON never holds. otlp_values.sql converts those, until none is left.
+-- was, between two chr(1), which JSON never holds. archives/conversions.py converts those.
 create macro pending(encoded) as
 case
     when starts_with(encoded, '{"stringValue":"') and ends_with(encoded, '"}')
@@ -23,6 +23,8 @@ case
     when is_typed(encoded) then chr(1) || encoded::varchar || chr(1)
     else coalesce(nullif(encoded::varchar, '{}'), 'null')
 end;
+
+create macro pending_map(pairs) as chr(1) || '{"kvlistValue":{"values":' || pairs || '}}' || chr(1);
 
 create macro otlp_value(v) as
 coalesce(
@@ -92,6 +94,9 @@ create macro pick(members, name) as members.texts[list_position(members.names, n
 -- The items of a list, or a lone value as the only item.
 create macro items_of(encoded) as
 if(starts_with(encoded, '['), from_json(encoded, '["json"]')::varchar[], [encoded]);
+
+create macro lists_under(members, names) as
+flatten(list_transform(names, lambda name: items_of(coalesce(pick(members, name), '[]'))));
 
 -- What an object holds under its only key, or the value as it is if it has no such layer.
 create macro inside(encoded, name) as
@@ -197,29 +202,23 @@ create macro attribute_map(encoded) as
 list_transform([unquoted(encoded)], lambda held: case
     when held is null or held in ('null', '""') then null
     when starts_with(held, '{') and not regexp_matches(held, '(?i)\{\s*"\w+value":') then held
-    when starts_with(held, '{') or starts_with(held, '[')
-        then chr(1) || '{"kvlistValue":{"values":' || held || '}}' || chr(1)
+    when starts_with(held, '{') or starts_with(held, '[') then pending_map(held)
     else unreadable()
 end)[1];
 
--- These two end in a comma, or are empty. A resource may be its attributes, and a scope its name.
-create macro resource_member(encoded) as
-concat('"resource":{"attributes":' || attribute_map(
-    coalesce(pick(members_of(encoded), 'attributes'), if(left(encoded, 1) in ('{', '['), encoded, null))
-) || '},');
+create macro scope_in(members) as
+coalesce(pick(members, 'scope'), pick(members, 'instrumentationscope'), pick(members, 'instrumentationlibrary'));
 
-create macro scope_member(holder) as
-list_transform(
-    [unquoted(coalesce(
-        pick(holder, 'scope'), pick(holder, 'instrumentationscope'), pick(holder, 'instrumentationlibrary')
-    ))],
-    lambda scope: list_transform([members_of(scope)], lambda own: concat('"scope":' || braced(nullif(concat_ws(
-        ',',
-        member('name', coalesce(pick(own, 'name'), pick(holder, 'scopename'), if(scope ^@ '"', scope, null))),
-        member('version', coalesce(pick(own, 'version'), pick(holder, 'scopeversion'))),
-        member('attributes', attribute_map(nullif(pick(own, 'attributes'), '[]')))
-    ), '')) || ','))[1]
-)[1];
+-- A link, from its members as JSON text. What is empty is left out, as it is in protobuf.
+create macro span_link(trace_id, span_id, trace_state, flags, attributes) as
+braced(concat_ws(
+    ',',
+    member('traceId', trace_id),
+    member('spanId', span_id),
+    member('traceState', nullif(trace_state, '""')),
+    member('flags', nullif(try_cast(flags as bigint), 0)),
+    member('attributes', attributes)
+));
 
 create macro jaeger_tag(tags, name) as tags[list_position(list_transform(tags, lambda tag: tag.key), name)].value;
 

@@ -11,7 +11,9 @@ with parsed as (
             "droppedAttributesCount": "bigint", "droppedEventsCount": "bigint",
             "status": {"code": "varchar", "message": "varchar"}, "body": VALUE, "attributes": ATTRIBUTES,
             "events": [{"name": "json", "timeUnixNano": "bigint", "attributes": ATTRIBUTES}],
-            "links": [{"traceId": "json", "spanId": "json"}]
+            "links": [{
+                "traceId": "json", "spanId": "json", "traceState": "json", "flags": "bigint", "attributes": "json"
+            }]
         }', 'VALUE', otlp_value_shape()), 'ATTRIBUTES', otlp_attributes_shape())) as i
     from entries
 )
@@ -37,7 +39,13 @@ select
         ',' || member('droppedAttributesCount', nullif(i.droppedattributescount, 0)),
         ',' || member('droppedEventsCount', nullif(i.droppedeventscount, 0)),
         case when i.starttimeunixnano is not null then ',"status":' || span_status(i.status.code, i.status.message) end,
-        case when len(i.links) > 0 then ',"links":' || to_json(i.links)::varchar end,
+        ',"links":[' || joined(list_transform(i.links, lambda link: span_link(
+            link.traceid,
+            link.spanid,
+            link.tracestate::varchar,
+            link.flags,
+            pending_map(nullif(link.attributes::varchar, '[]'))
+        ))) || ']',
         case when i.body is not null then ',"body":' || otlp_value(i.body) end,
         ',"attributes":', otlp_attributes(i.attributes),
         case

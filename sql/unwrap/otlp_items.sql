@@ -1,5 +1,5 @@
 -- otlp_items: one row per span or log record of an OTLP export request, as it was written, or per group that has none.
--- `resource` and `scope` are stated on their first row only: see archives/contexts.py.
+-- `resource` and `scope` are entries for contexts.sql, stated on their first row only: see archives/contexts.py.
 with parsed as (
     select
         file,
@@ -29,7 +29,7 @@ resources as (
 groups as (
     select
         * exclude (r),
-        unnest([resource_member(r.resource::varchar)]) as resource,
+        unnest([concat('{', member('resource', r.resource), '}')]) as resource,
         unnest(list_concat(r.scopespans, r.scopelogs, r.instrumentationlibraryspans, r.instrumentationlibrarylogs)) as g
     from resources
 ),
@@ -38,9 +38,9 @@ items as (
     select
         * exclude (resource, g),
         unnest([resource]) as resource,
-        unnest([scope_member({
-            'names': ['scope'], 'texts': [coalesce(g.scope, g.instrumentationscope, g.instrumentationlibrary)::varchar]
-        })]) as scope,
+        unnest([concat(
+            '{', member('scope', coalesce(g.scope, g.instrumentationscope, g.instrumentationlibrary)), '}'
+        )]) as scope,
         unnest(list_concat(g.spans, g.logrecords, g.logs)) as item
     from groups
 )

@@ -34,16 +34,22 @@ SPAN = CONTEXT | {
     "endTimeUnixNano": START + 10**9,
     "status": {"code": "ERROR", "message": "no stock"},
     "attributes": VALUES,
+    "links": [
+        {"traceId": "d" * 32, "spanId": "e" * 16, "traceState": "a=1", "flags": 256, "attributes": VALUES},
+        {"traceId": "d" * 32, "spanId": "f" * 16},
+    ],
     "events": [{"name": "gen_ai.choice", "timeUnixNano": START, "attributes": VALUES}],
 }
 LOG = CONTEXT | {"timeUnixNano": START, "eventName": "example", "attributes": VALUES, "body": {"input": VALUES}}
 
 
 def request(record):
-    made = write.otlp_request([record])
+    made = json.loads(write.text(write.otlp_request([record])))
     (resource,) = next(iter(made.values()))
     (group,) = resource.get("scopeSpans") or resource["scopeLogs"]
     group["scope"]["attributes"] = write.key_values(group["scope"]["attributes"])
+    for link in group.get("spans", [{}])[0].get("links", []):
+        link["attributes"] = write.key_values(link.get("attributes", {}))
     return made
 
 
@@ -82,6 +88,11 @@ def snake(key):
     return re.sub("(?=[A-Z])", "_", key).lower()
 
 
+def without_scopes(resource):
+    return {"resource": resource["resource"], **(resource.get("scopeSpans") or resource["scopeLogs"])[0]}
+
+
+LEVELS = "(resource|scope)(Spans|Logs)|spans|logRecords"
 TIMES = r"\w+UnixNano"
 FORMS = {
     "the specification's": lambda made: made,
@@ -117,6 +128,11 @@ FORMS = {
     ),
     "records in strings": under("spans|logRecords", lambda held: [json.dumps(item) for item in held]),
     "a resource with no request": lambda made: next(iter(made.values()))[0],
+    "a lone resource": under("resource(Spans|Logs)", lambda held: held[0]),
+    "a lone scope": under("scope(Spans|Logs)", lambda held: held[0]),
+    "a lone record": under("spans|logRecords", lambda held: held[0]),
+    "no lists, in snake_case": lambda made: renamed(r"\w+", snake)(bent(made, LEVELS, lambda held: held[0])),
+    "no level of scopes": under("resource(Spans|Logs)", lambda held: [without_scopes(held[0])]),
     "a list of resources": lambda made: next(iter(made.values())),
 }
 
@@ -140,12 +156,18 @@ def test_an_object_that_only_starts_like_a_typed_value_stays_whole():
 
 
 def test_no_record_takes_the_context_of_the_one_before():
-    bare = {"scopeSpans": [{"spans": [write.otlp_item(SPAN)]}]}
+    bare = {"scopeSpans": [{"spans": [write.otlp_item(LOG)]}]}
     found, _ = read(write.lines([{"resourceSpans": [*request(SPAN)["resourceSpans"], bare]}]))
     assert [("resource" in span, "scope" in span) for span in found] == [(True, True), (False, False)]
 
 
-def test_protobuf_keeps_a_scopes_attributes():
+def test_a_lone_object_is_read_once_beside_lists():
+    made = request(SPAN) | bent(request(LOG), "resourceLogs", lambda held: held[0])
+    found, account = read(write.lines([made]))
+    assert (found, account.rejected) == ([SPAN, LOG], 0)
+
+
+def test_protobuf_keeps_the_attributes_of_scopes_and_links():
     made = bent(request(SPAN), r"\w+Id", write.base64_id)
     (found,), _ = read(write.ParseDict(made, write.TracesData()).SerializeToString())
     assert found == SPAN
@@ -157,8 +179,9 @@ def test_protobuf_keeps_a_scopes_attributes():
         under("attributes", lambda pairs: [f"{pair['key']}=1" for pair in pairs]),
         under("attributes", lambda _: "a=1,b=2"),
         under("arrayValue", lambda held: held | {"length": 2}),
-        under("(resource|scope)Spans|spans", lambda held: held[0]),
-        under("resourceSpans", lambda held: [{"resource": held[0]["resource"], **held[0]["scopeSpans"][0]}]),
+        under("spans", lambda held: {span["spanId"]: span for span in held}),
+        under("scopeSpans", lambda held: {"example": held[0]}),
+        under("resourceSpans", lambda held: held[0]["scopeSpans"][0]["spans"]),
         renamed("spans", lambda _: "items"),
         renamed("scopeSpans", lambda _: "groups"),
     ],

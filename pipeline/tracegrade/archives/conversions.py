@@ -10,13 +10,16 @@ from tracegrade.archives.limits import MAX_NESTING, TOO_DEEP
 from tracegrade.archives.queries import Queries
 from tracegrade.archives.spellings import restore_keys
 from tracegrade.archives.strict_otlp import IS_STRICT_OTLP, as_requests, camel_cased
+from tracegrade.archives.typed_values import plain_values
 from tracegrade.store.schema import read_sql
 
 CONVERTED_SHAPES = ("otlp", "jaeger", "flat", "lowered")
 _PENDING, _UNREADABLE = "\x01", "\x02"  # See sql/unwrap/macros.sql.
 _MAX_VALUE_DEPTH = MAX_NESTING // 4  # OTLP spends four brackets on each level of a value.
-_MISPLACED = "OTLP's spans or log records are not where they belong"
-_TRACE_IDS = RECORD.str.count_matches(r'(?i)"trace_?id\\*"\s*:')
+_MISPLACED = "OTLP's spans or log records are not objects in a list under a resource and scope"
+_TRACE_IDS = "trace_?id"
+_ITEM_KEYS = f"{_TRACE_IDS}|time_?unix_?nano"
+_HAS_A_LONE_LEVEL = RECORD.str.contains(r'(?:Spans|Logs)"\s*:\s*\{')
 _OPENED = "{" + pl.col("context") + RECORD
 
 
@@ -37,7 +40,7 @@ class Converter:
 
     def _otlp(self, requests: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """What keeps to the specification is converted by its types, which is faster. The rest is read as a dump."""
-        for items in self._in_context(self._otlp_items(requests)):
+        for items in self._in_context(self._with_members(self._otlp_items(requests))):
             is_strict = items.select(IS_STRICT_OTLP).to_series()
             strict, others = items.filter(is_strict), items.filter(~is_strict)
             if others.height:
@@ -56,33 +59,44 @@ class Converter:
     def _otlp_items(self, requests: pl.DataFrame) -> pl.DataFrame:
         requests = as_requests(requests).with_row_index("request")
         items = self._queries.run("otlp_items", requests)
-        # Where a group shows no items, they may stand under some other key.
-        whole = items.group_by("request").agg(is_whole=RECORD.is_not_null().all()).filter("is_whole")
-        if (suspects := requests.join(whole, on="request", how="anti")).height:
-            found = items.join(suspects, on="request", how="semi").group_by("request").agg(found=_TRACE_IDS.sum())
-            counted = suspects.join(found, on="request", how="left")
-            self._ledger.reject(counted.filter(pl.col("found").fill_null(0) < _TRACE_IDS), _MISPLACED)
+        if (bent := _with_more(_ITEM_KEYS, requests, items)).height:
+            listed = self._queries.run("otlp_items", self._queries.run("otlp_lists", bent))
+            self._ledger.reject(_with_more(_TRACE_IDS, bent, listed), _MISPLACED)
+            items = pl.concat([items.filter(~pl.col("request").is_in(bent["request"].implode())), listed])
         return items.drop("request")
 
     def _flat(self, entries: pl.DataFrame, *, is_lowered: bool) -> Iterator[pl.DataFrame]:
-        for flat in self._in_context(self._queries.run("flat", entries)):
+        for flat in self._in_context(self._with_members(self._queries.run("flat", entries))):
             self._ledger.reject(flat.filter("repeats_a_key"), "the record has the same key twice")
             opened = flat.filter(~pl.col("repeats_a_key")).with_columns(record=_OPENED)
             yield (restore_keys(opened) if is_lowered else opened).with_columns(RECORD + pl.col("body"))
 
+    def _with_members(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Convert each distinct resource and scope once: many records share one."""
+        written = pl.concat([rows["resource"], rows["scope"]]).drop_nulls().unique()
+        members = self._queries.select(read_sql("unwrap/contexts"), written.to_frame("record"))["record"]
+        return rows.with_columns(pl.col("resource", "scope").replace(written, self._plain_values(members)))
+
     def _in_context(self, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        rows = rows.with_columns(self._plain_values(rows["resource"]), self._plain_values(rows["scope"]))
         for batch in with_contexts(rows, self._ledger):
             yield self._readable(batch, pl.col("context"))
 
-    def _plain_values(self, texts: pl.Series) -> pl.Series:
-        """Finish converting OTLP's nested values, a level at a time."""
-        for _ in range(_MAX_VALUE_DEPTH):
-            if (pending := texts.str.contains(_PENDING, literal=True).arg_true()).is_empty():
-                break
-            converted = self._queries.select(read_sql("unwrap/otlp_values"), texts[pending].to_frame("record"))
-            texts = texts.clone().scatter(pending, converted["record"])
-        return texts
+    def _plain_values(self, texts: pl.Series, levels: int = _MAX_VALUE_DEPTH) -> pl.Series:
+        """Finish converting OTLP's nested values. Those that bend the specification take a query for each level."""
+        if not levels or (rows := texts.str.contains(_PENDING, literal=True).arg_true()).is_empty():
+            return texts
+        split = texts[rows].str.split(_PENDING)
+        pieces = split.to_frame("record").with_row_index().explode("record")
+        places = pl.int_ranges(split.list.len(), eager=True).explode()
+        places = (places % 2 == 1).arg_true()
+        pending = pieces["record"][places]
+        values = plain_values(pending, levels)
+        if len(bent := values.is_null().arg_true()):
+            opened = self._queries.select(read_sql("unwrap/otlp_values"), pending[bent].to_frame())
+            values = values.scatter(bent, self._plain_values(opened["record"], levels - 1))
+        pieces = pieces.with_columns(pieces["record"].scatter(places, values))
+        joined = pieces.group_by("index", maintain_order=True).agg(RECORD).select(RECORD.list.join(""))
+        return texts.clone().scatter(rows, joined["record"])
 
     def _readable(self, rows: pl.DataFrame, text: pl.Expr) -> pl.DataFrame:
         for mark, cause in (
@@ -93,3 +107,14 @@ class Converter:
             self._ledger.reject(rows.filter(is_marked), cause)
             rows = rows.filter(~is_marked)
         return rows
+
+
+def _with_more(keys: str, requests: pl.DataFrame, items: pl.DataFrame) -> pl.DataFrame:
+    """The requests that have more of these keys than their items. That is counted only where a group shows no items."""
+    whole = items.group_by("request").agg(is_whole=RECORD.is_not_null().all()).filter("is_whole")
+    suspects = requests.filter(~pl.col("request").is_in(whole["request"].implode()) | _HAS_A_LONE_LEVEL)
+    if not suspects.height:
+        return suspects
+    count = RECORD.str.count_matches(rf'(?i-u)"(?:{keys})\\*"\s*:')
+    found = items.join(suspects, on="request", how="semi").group_by("request").agg(found=count.sum())
+    return suspects.join(found, on="request", how="left").filter(pl.col("found").fill_null(0) < count).drop("found")

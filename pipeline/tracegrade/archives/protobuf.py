@@ -104,12 +104,18 @@ def _span(span: Any) -> dict[str, Any]:
         "endTimeUnixNano": span.end_time_unix_nano,
         "droppedEventsCount": span.dropped_events_count,
         "status": {"code": _CODES.get(status.code)} | ({"message": status.message} if status.message else {}),
-        "links": [{"traceId": link.trace_id.hex(), "spanId": link.span_id.hex()} for link in span.links],
+        "links": [_link(link) for link in span.links],
         "events": [
             {"name": event.name, "timeUnixNano": event.time_unix_nano, "attributes": _attributes(event.attributes)}
             for event in span.events
         ],
     }
+
+
+def _link(link: Any) -> dict[str, Any]:
+    optional = {"traceState": link.trace_state, "flags": link.flags, "attributes": _attributes(link.attributes)}
+    ids = {"traceId": link.trace_id.hex(), "spanId": link.span_id.hex()}
+    return ids | {key: value for key, value in optional.items() if value}
 
 
 def _log(log: Any) -> dict[str, Any]:

@@ -5,34 +5,34 @@ import re
 import polars as pl
 
 from tracegrade.archives.ledger import RECORD
+from tracegrade.archives.typed_values import SCALAR, STRING
 from tracegrade.store.schema import read_sql
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
 _INTEGER = r'"?-?[0-9]+"?'
-_SCALAR = rf"(?:{_STRING}|[0-9a-zE.+-]+)"
 _VALUE = (
-    rf'\{{(?:\}}|"(?:stringValue|bytesValue|doubleValue|boolValue)":{_SCALAR}\}}|"intValue":{_INTEGER}\}}'
+    rf'\{{(?:\}}|"(?:stringValue|bytesValue|doubleValue|boolValue)":{SCALAR}\}}|"intValue":{_INTEGER}\}}'
     r'|"(?:arrayValue|kvlistValue)":\{(?:\}|"values":\[))'
 )
-_PAIR = rf'\{{"key":{_STRING},"value":{_VALUE}'
+_PAIR = rf'\{{"key":{STRING},"value":{_VALUE}'
 # All that may stand in one, once minified. What is allowed is listed, since the ways to differ have no end.
 _STRICT_TOKEN = "|".join(
     [
         r'[{}\],]|"(?:events|links)":\[|"status":\{',
         rf'{_VALUE}|{_PAIR}|"body":{_VALUE}|"attributes":\[(?:\]|{_PAIR})',
         r'"(?:startTimeUnixNano|endTimeUnixNano|timeUnixNano|observedTimeUnixNano)":"?(?:[0-9]{19}|0)"?',
-        rf'"(?:traceId|spanId|parentSpanId|traceState|name|eventName|severityText|message)":{_STRING}',
+        rf'"(?:traceId|spanId|parentSpanId|traceState|name|eventName|severityText|message)":{STRING}',
         rf'"(?:flags|droppedAttributesCount|droppedEventsCount|droppedLinksCount)":{_INTEGER}',
-        rf'"(?:kind|code|severityNumber)":{_SCALAR}',
+        rf'"(?:kind|code|severityNumber)":{SCALAR}',
     ]
 )
+_GROUPS = r'"(?:scope|instrumentationLibrary)(?:Spans|Logs)"'
 IS_STRICT_OTLP = RECORD.str.contains(rf"^(?:{_STRICT_TOKEN})+$")
 
 
 def as_requests(entries: pl.DataFrame) -> pl.DataFrame:
     """Export requests with the specification's keys around their items, also from a resource that stands alone."""
     keys = re.findall(r'"(\w+)":', read_sql("unwrap/otlp_items"))
-    is_respelled = ~RECORD.str.contains(r'"scope(?:Spans|Logs)"') | RECORD.str.contains(r'"instrumentation_\w+" ?:')
+    is_respelled = ~RECORD.str.contains(_GROUPS) | RECORD.str.contains(r'"instrumentation_\w+" ?:')
     respelled = _respelled(pl.when(is_respelled).then(RECORD), keys, any_case=True)
     is_bare = ~RECORD.str.contains(r'"(?:resourceSpans|resourceLogs|batches)"\s*:')
     return entries.with_columns(record=pl.coalesce(respelled, RECORD)).with_columns(
