@@ -59,6 +59,17 @@ def test_a_request_in_pieces_keeps_a_context_in_any_place_or_spelling(scope, sma
     assert found == SPANS[:60]
 
 
+@pytest.mark.parametrize("scope", ["scope", "instrumentationLibrary"])
+def test_a_request_that_states_its_context_first_is_read_in_small_pieces(scope, small_buffers):
+    (resource,) = otlp_request(SPANS)["resourceSpans"]
+    (group,) = resource["scopeSpans"]
+    text = lines([{"resourceSpans": resource | {"scopeSpans": {scope: group["scope"], "spans": group["spans"]}}}])
+    chunks = (text[at : at + 777] for at in range(0, len(text), 777))
+    assert max(map(len, documents.split_documents(chunks))) < 20_000
+    found, account = read(text)
+    assert (found, account.rejected) == (SPANS, 0)
+
+
 def test_lines_after_one_too_long_to_hold_keep_their_numbers(small_buffers):
     found, account = read(lines([SPANS[0], {"spans": SPANS[1:-1]}, "{broken", SPANS[-1]]))
     assert span_ids(found) == span_ids(SPANS)

@@ -7,7 +7,7 @@ import polars as pl
 from tracegrade.archives.ledger import RECORD, Ledger
 from tracegrade.archives.limits import MIB, TOO_REPEATED, is_too_repeated
 
-_BATCH_BYTES = 16 * MIB
+_BATCH_BYTES = 32 * MIB
 
 
 def with_contexts(rows: pl.DataFrame, ledger: Ledger) -> Iterator[pl.DataFrame]:

@@ -11,9 +11,10 @@ from itertools import pairwise
 import numpy as np
 import orjson
 import polars as pl
+import pyarrow as pa
 
 from tracegrade.archives.brackets import Brackets, find_brackets
-from tracegrade.archives.ledger import entries, marked
+from tracegrade.archives.ledger import as_text, entries, marked
 from tracegrade.archives.limits import CUT_SHORT, MAX_NESTING, MAX_RECORD_BYTES, MIB, NOT_TEXT, TOO_DEEP, TOO_LONG
 from tracegrade.archives.streams import Chunks
 
@@ -26,18 +27,11 @@ _RECORD_KEYS = {
     "startTimeUnixNano", "message", "@message", "field",
 }  # fmt: skip
 # What OTLP states once for all the spans after it, and what a page says of itself.
-_CONTEXT_KEYS = {
-    "resource",
-    "scope",
-    "instrumentationscope",
-    "instrumentationlibrary",
-    "nexttoken",
-    "statistics",
-    "status",
-}
+_SCOPE, _RESOURCE = {"scope", "instrumentationscope", "instrumentationlibrary"}, {"resource"}
+_CONTEXT_KEYS = _SCOPE | _RESOURCE | {"nexttoken", "statistics", "status"}
 _CONTEXT_OF = {
-    "spans": "scope", "logrecords": "scope", "scopespans": "resource", "scopelogs": "resource",
-    "instrumentationlibraryspans": "resource", "instrumentationlibrarylogs": "resource",
+    "spans": _SCOPE, "logrecords": _SCOPE, "scopespans": _RESOURCE, "scopelogs": _RESOURCE,
+    "instrumentationlibraryspans": _RESOURCE, "instrumentationlibrarylogs": _RESOURCE,
 }  # fmt: skip
 
 
@@ -47,17 +41,20 @@ class BrokenDocument(Exception):
 
 def document_entries(file: int, chunks: Chunks, line: int | None = None) -> Iterator[pl.DataFrame]:
     """Documents numbered from 1, or all given the one `line` that holds them. Raises BrokenDocument at the end."""
-    held: list[str] = []
+    held: list[bytes] = []
     size = count = 0
 
     def frame() -> pl.DataFrame:
-        found = entries(file, count - len(held) + 1, held)
+        texts = as_text(pa.array(held, pa.large_binary()))
+        if texts.has_nulls():
+            texts = pl.Series(map(marked, held))
+        found = entries(file, count - len(held) + 1, texts)
         return found.with_columns(position=pl.lit(line, pl.Int64)) if line else found
 
     try:
         for document in split_documents(chunks):
             if document != codecs.BOM_UTF8:
-                held.append(marked(document))
+                held.append(document)
                 count += 1
             if (size := size + len(document)) >= 2 * MIB:
                 yield frame()
@@ -106,7 +103,7 @@ def split_documents(chunks: Chunks) -> Iterator[bytes]:
             text, window = halves[1], _FIRST_WINDOW_BYTES + len(halves[1])
             window = min(window, _WINDOW_BYTES)
         elif window < _WINDOW_BYTES:
-            window = _WINDOW_BYTES
+            window = min(2 * window, _WINDOW_BYTES)
         else:
             yield from _readable_part(text, brackets)
             raise BrokenDocument(TOO_LONG)
@@ -167,7 +164,7 @@ def _halves(text: bytes, brackets: Brackets, *, may_part_context: bool) -> tuple
             key = next(reversed(members))
             # A resource or scope may be stated after its records, so keep those together if they can fit.
             context = _CONTEXT_OF.get(_folded(key))
-            lacks_context = context and level > 1 and context not in map(_folded, members)
+            lacks_context = context and level > 1 and context.isdisjoint(map(_folded, members))
             if lacks_context and (not may_part_context or "traceID" in members):
                 return None
             kept = {name: members[name] for name in members if _folded(name) in _CONTEXT_KEYS and name != key}

@@ -9,9 +9,14 @@ import polars as pl
 import pyarrow as pa
 
 from tracegrade.archives.ledger import Ledger
+from tracegrade.archives.limits import MIB
 from tracegrade.store.database import ArrowRows
 from tracegrade.store.resources import open_duckdb
 from tracegrade.store.schema import read_sql
+
+# DuckDB takes 2,048 rows through a step at once, whatever their size. A piece this small stays in the processor's
+# cache, and reuses the memory of the piece before.
+_PIECE_BYTES = MIB
 
 
 class Queries:
@@ -41,9 +46,16 @@ class Queries:
         return pl.concat([self.run(name, entries.head(half)), self.run(name, entries.tail(-half))])
 
     def select(self, query: str, entries: pl.DataFrame | pa.Table) -> pl.DataFrame:
-        self._connection.register("entries", ArrowRows(entries))
+        self._connection.register("entries", ArrowRows(_in_pieces(entries)))
         return pl.DataFrame(self._connection.sql(query).to_arrow_table())
 
     def close(self) -> None:
         if "_connection" in vars(self):
             self._connection.close()
+
+
+def _in_pieces(entries: pl.DataFrame | pa.Table) -> pa.Table:
+    table = pa.table(entries)
+    size = entries.estimated_size() if isinstance(entries, pl.DataFrame) else entries.nbytes
+    rows = max(1, table.num_rows * _PIECE_BYTES // max(1, size))
+    return pa.Table.from_batches(table.to_batches(rows), table.schema)

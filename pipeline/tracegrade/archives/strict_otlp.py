@@ -33,11 +33,16 @@ def as_requests(entries: pl.DataFrame) -> pl.DataFrame:
     """Export requests with the specification's keys around their items, also from a resource that stands alone."""
     keys = re.findall(r'"(\w+)":', read_sql("unwrap/otlp_items"))
     is_respelled = ~RECORD.str.contains(_GROUPS) | RECORD.str.contains(r'"instrumentation_\w+" ?:')
-    respelled = _respelled(pl.when(is_respelled).then(RECORD), keys, any_case=True)
     is_bare = ~RECORD.str.contains(r'"(?:resourceSpans|resourceLogs|batches)"\s*:')
-    return entries.with_columns(record=pl.coalesce(respelled, RECORD)).with_columns(
-        record=pl.coalesce('{"batches":[' + pl.when(is_bare).then(RECORD) + "]}", RECORD)
-    )
+    respelled = _changed(entries, is_respelled, _respelled(RECORD, keys, any_case=True))
+    return _changed(respelled, is_bare, '{"batches":[' + RECORD + "]}")
+
+
+def _changed(entries: pl.DataFrame, where: pl.Expr, text: pl.Expr) -> pl.DataFrame:
+    """`when` would copy the text of every entry."""
+    if (rows := entries.select(where).to_series().arg_true()).is_empty():
+        return entries
+    return entries.with_columns(entries["record"].scatter(rows, entries[rows].select(text).to_series()))
 
 
 def camel_cased(items: pl.DataFrame) -> pl.DataFrame:

@@ -33,7 +33,7 @@ _NEEDS_NO_PARSING = RECORD.str.contains(r'^\{\s*"(?:resource|scope|attributes|bo
 )
 # The last is one record straight after another, as in `--output text`.
 _NEEDS_OPENING = r'"body": ?"\{|"(?:spans|logRecords)":|\}(?:[\t\r\n ]|\r\n)?\{"\w'
-_BYTES_OPENED_TOGETHER = 14 * MIB  # Parsing and rewriting them takes many times as much.
+_BYTES_OPENED_TOGETHER = 28 * MIB  # Parsing and rewriting them takes several times as much.
 _BATCH_SHAPES = ("otlp", "jaeger", "envelope", "lowered_envelope")
 _SURROGATE = r"\\u[dD][89a-fA-F]"
 # JavaScript writes half a surrogate pair when an attribute limit cuts an emoji, and DuckDB would reject the whole
