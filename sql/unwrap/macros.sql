@@ -15,7 +15,7 @@ create macro is_typed(encoded) as
 regexp_matches(encoded, '(?i)^\{\s*("value":\{)?"(string|int|double|bool|bytes|array|kvlist)_?value":');
 
 -- An OTLP value with its type taken off. SQL cannot recurse here, so each value inside a list or a map is left as it
--- was, between two chr(1), which JSON never holds. archives/conversions.py converts those.
+-- was, between two chr(1), which JSON never holds. otlp_values.sql converts those, until none is left.
 create macro pending(encoded) as
 case
     when starts_with(encoded, '{"stringValue":"') and ends_with(encoded, '"}')

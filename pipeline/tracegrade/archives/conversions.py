@@ -10,7 +10,6 @@ from tracegrade.archives.limits import MAX_NESTING, TOO_DEEP
 from tracegrade.archives.queries import Queries
 from tracegrade.archives.spellings import restore_keys
 from tracegrade.archives.strict_otlp import IS_STRICT_OTLP, as_requests, camel_cased
-from tracegrade.archives.typed_values import plain_values
 from tracegrade.store.schema import read_sql
 
 CONVERTED_SHAPES = ("otlp", "jaeger", "flat", "lowered")
@@ -81,22 +80,14 @@ class Converter:
         for batch in with_contexts(rows, self._ledger):
             yield self._readable(batch, pl.col("context"))
 
-    def _plain_values(self, texts: pl.Series, levels: int = _MAX_VALUE_DEPTH) -> pl.Series:
-        """Finish converting OTLP's nested values. Those that bend the specification take a query for each level."""
-        if not levels or (rows := texts.str.contains(_PENDING, literal=True).arg_true()).is_empty():
-            return texts
-        split = texts[rows].str.split(_PENDING)
-        pieces = split.to_frame("record").with_row_index().explode("record")
-        places = pl.int_ranges(split.list.len(), eager=True).explode()
-        places = (places % 2 == 1).arg_true()
-        pending = pieces["record"][places]
-        values = plain_values(pending, levels)
-        if len(bent := values.is_null().arg_true()):
-            opened = self._queries.select(read_sql("unwrap/otlp_values"), pending[bent].to_frame())
-            values = values.scatter(bent, self._plain_values(opened["record"], levels - 1))
-        pieces = pieces.with_columns(pieces["record"].scatter(places, values))
-        joined = pieces.group_by("index", maintain_order=True).agg(RECORD).select(RECORD.list.join(""))
-        return texts.clone().scatter(rows, joined["record"])
+    def _plain_values(self, texts: pl.Series) -> pl.Series:
+        """Finish converting OTLP's nested values, a level at a time."""
+        for _ in range(_MAX_VALUE_DEPTH):
+            if (pending := texts.str.contains(_PENDING, literal=True).arg_true()).is_empty():
+                break
+            converted = self._queries.select(read_sql("unwrap/otlp_values"), texts[pending].to_frame("record"))
+            texts = texts.clone().scatter(pending, converted["record"])
+        return texts
 
     def _readable(self, rows: pl.DataFrame, text: pl.Expr) -> pl.DataFrame:
         for mark, cause in (

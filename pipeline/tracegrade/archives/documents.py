@@ -11,7 +11,6 @@ from itertools import pairwise
 import numpy as np
 import orjson
 import polars as pl
-import pyarrow as pa
 
 from tracegrade.archives.brackets import Brackets, find_brackets
 from tracegrade.archives.ledger import as_text, entries, marked
@@ -45,7 +44,7 @@ def document_entries(file: int, chunks: Chunks, line: int | None = None) -> Iter
     size = count = 0
 
     def frame() -> pl.DataFrame:
-        texts = as_text(pa.array(held, pa.large_binary()))
+        texts = as_text(pl.Series(held, dtype=pl.Binary).to_arrow())
         if texts.has_nulls():
             texts = pl.Series(map(marked, held))
         found = entries(file, count - len(held) + 1, texts)

@@ -55,7 +55,7 @@ class Queries:
 
 
 def _in_pieces(entries: pl.DataFrame | pa.Table) -> pa.Table:
-    table = pa.table(entries)
+    table = pa.RecordBatchReader.from_stream(entries).read_all()  # `pa.table` would import pandas.
     size = entries.estimated_size() if isinstance(entries, pl.DataFrame) else entries.nbytes
     rows = max(1, table.num_rows * _PIECE_BYTES // max(1, size))
     return pa.Table.from_batches(table.to_batches(rows), table.schema)

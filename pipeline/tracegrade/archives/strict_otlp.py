@@ -5,24 +5,25 @@ import re
 import polars as pl
 
 from tracegrade.archives.ledger import RECORD
-from tracegrade.archives.typed_values import SCALAR, STRING
 from tracegrade.store.schema import read_sql
 
+_STRING = r'"(?:[^"\\]|\\.)*"'
 _INTEGER = r'"?-?[0-9]+"?'
+_SCALAR = rf"(?:{_STRING}|[0-9a-zE.+-]+)"
 _VALUE = (
-    rf'\{{(?:\}}|"(?:stringValue|bytesValue|doubleValue|boolValue)":{SCALAR}\}}|"intValue":{_INTEGER}\}}'
+    rf'\{{(?:\}}|"(?:stringValue|bytesValue|doubleValue|boolValue)":{_SCALAR}\}}|"intValue":{_INTEGER}\}}'
     r'|"(?:arrayValue|kvlistValue)":\{(?:\}|"values":\[))'
 )
-_PAIR = rf'\{{"key":{STRING},"value":{_VALUE}'
+_PAIR = rf'\{{"key":{_STRING},"value":{_VALUE}'
 # All that may stand in one, once minified. What is allowed is listed, since the ways to differ have no end.
 _STRICT_TOKEN = "|".join(
     [
         r'[{}\],]|"(?:events|links)":\[|"status":\{',
         rf'{_VALUE}|{_PAIR}|"body":{_VALUE}|"attributes":\[(?:\]|{_PAIR})',
         r'"(?:startTimeUnixNano|endTimeUnixNano|timeUnixNano|observedTimeUnixNano)":"?(?:[0-9]{19}|0)"?',
-        rf'"(?:traceId|spanId|parentSpanId|traceState|name|eventName|severityText|message)":{STRING}',
+        rf'"(?:traceId|spanId|parentSpanId|traceState|name|eventName|severityText|message)":{_STRING}',
         rf'"(?:flags|droppedAttributesCount|droppedEventsCount|droppedLinksCount)":{_INTEGER}',
-        rf'"(?:kind|code|severityNumber)":{SCALAR}',
+        rf'"(?:kind|code|severityNumber)":{_SCALAR}',
     ]
 )
 _GROUPS = r'"(?:scope|instrumentationLibrary)(?:Spans|Logs)"'

@@ -1,14 +1,12 @@
-"""Replacing text must give what parsing would, whatever the strings hold, or leave the value to the query."""
+"""OTLP's nested values lose their types and nothing else, whatever their strings hold."""
 
 import json
 import random
 
-import polars as pl
 import pytest
 
 from support import containers as write
 from support.unwrapping import numbered_spans, read
-from tracegrade.archives.typed_values import plain_values
 
 SCRAPS = ['"', "\\", "{", "}", "]", ",", ":", "key", "}]}}", '{"key":', ',"value":{', '"intValue":"1"', "é", "\x01"]
 
@@ -31,35 +29,13 @@ def values():
     return [[random_value(rng, depth)] for depth in range(10) for _ in range(300)]
 
 
-def test_most_values_need_no_query(values):
-    typed = pl.Series("record", [write.text(write.any_value(value)) for value in values])
-    pairs = [(json.loads(text), value) for text, value in zip(plain_values(typed, 125), values, strict=True) if text]
-    assert len(pairs) > 0.7 * len(values)
-    assert [found for found, _ in pairs] == [value for _, value in pairs]
-
-
 def test_every_value_is_read_as_it_was(values):
     spans = [span | {"attributes": {"held": [value]}} for span, value in zip(numbered_spans(3000), values, strict=True)]
     found, account = read(write.lines(write.otlp_requests(spans)))
     assert (sorted(found, key=lambda span: span["spanId"]), account.rejected) == (spans, 0)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "{}",
-        '{"arrayValue":{"values":[{"key":"a","value":{"intValue":1}}]}}',
-        '{"kvlistValue":{"values":[{"key":"a","value":{"intValue":1}},{"intValue":1}]}}',
-        '{"kvlistValue":{"values":[{"value":{"intValue":1},"key":"a"}]}}',
-        '{"stringValue":"a","unit":"b"}',
-        '{"intValue":"007"}',
-    ],
-)
-def test_what_bends_the_specification_is_left(text):
-    assert plain_values(pl.Series("record", [text]), 125).to_list() == [None]
-
-
-def test_a_value_that_is_too_deep_is_rejected_though_few_lists_end_together():
+def test_a_value_that_is_too_deep_is_rejected():
     value = 1
     for _ in range(140):
         value = [value, 1]
