@@ -42,7 +42,7 @@ documents as (
         chosen.* exclude (record_id),
         offered.document
     from (select * from offered where document is not null) as offered
-    right join chosen using (session_id, trace_id, record_id, direction)
+    right join chosen using (session_id, trace_id, span_key, record_id, direction)
 ),
 
 opened as (

@@ -8,7 +8,7 @@ import pytest
 
 from support.recordings import ROWS
 from support.spans import Trace
-from support.tables import contents_of
+from support.tables import RECONSTRUCTED, contents_of
 from support.telemetry import START, Session, Tool, Turn, records, write_archive, write_records
 from tracegrade.reconstruct import dealing, slicing, staging
 from tracegrade.store import Store, resources
@@ -56,6 +56,18 @@ def test_only_new_files_are_read_and_only_their_slices_rebuilt(load_run, tmp_pat
     assert len(shared(store, "staged") - batches) == len(shared(store, "built") - slices) == 1
     source = "select response_source from turns where session_id = 'late'"
     assert [run.connect().value(source) for run in (first, second)] == ["model", "agent"]
+
+
+def test_runs_that_share_records_each_have_their_own_rows(load_run, tmp_path):
+    archive = write_records(
+        tmp_path / "spans.jsonl", Trace("t").agent("Q", "A").chat("chat", 1, 2, "Q", "A").tool("stock", 3, 4).records
+    )
+    runs = [load_run(archive, store=tmp_path / "store") for _ in range(2)]
+    alone = contents_of(runs[0], [*RECONSTRUCTED, "messages", "records"])
+    with runs[0].store.connect(runs) as db:
+        for name, rows in alone.items():
+            assert sorted(map(repr, db.execute(f"select * exclude (run) from {name}").fetchall())) == sorted(rows * 2)
+    assert len(alone["messages"]) == 2
 
 
 def test_records_in_no_order_are_dealt_out_to_their_groups_and_give_the_same_tables(load_run, tmp_path, monkeypatch):
