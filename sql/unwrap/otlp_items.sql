@@ -9,7 +9,8 @@ with parsed as (
             '{"resourceSpans": [RESOURCE], "resourceLogs": [RESOURCE], "batches": [RESOURCE]}',
             'RESOURCE', '{
                 "resource": "json", "scopeSpans": [GROUP], "scopeLogs": [GROUP],
-                "instrumentationLibrarySpans": [GROUP], "instrumentationLibraryLogs": [GROUP]
+                "instrumentationLibrarySpans": [GROUP], "instrumentationLibraryLogs": [GROUP],
+                "spans": ["boolean"], "logRecords": ["boolean"]
             }'),
             'GROUP', '{
                 "scope": "json", "instrumentationScope": "json", "instrumentationLibrary": "json",
@@ -30,7 +31,11 @@ groups as (
     select
         * exclude (r),
         unnest([concat('{', member('resource', r.resource), '}')]) as resource,
-        unnest(list_concat(r.scopespans, r.scopelogs, r.instrumentationlibraryspans, r.instrumentationlibrarylogs)) as g
+        unnest(list_concat(
+            r.scopespans, r.scopelogs, r.instrumentationlibraryspans, r.instrumentationlibrarylogs,
+            -- Items outside any scope show as a group without items, which sends the request to otlp_lists.sql.
+            if(r.spans is null and r.logrecords is null, [], [null])
+        )) as g
     from resources
 ),
 

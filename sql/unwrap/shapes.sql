@@ -29,6 +29,10 @@ shaped as (
                 then 'otlp'
             when list_contains(keys, 'batches') and regexp_matches(record, '"(scope|instrumentationLibrary)Spans"')
                 then 'otlp'
+            when
+                list_contains(keys, 'resource') and list_has_any(names, ['spans', 'logrecords'])
+                and regexp_matches(record, '"attributes":\s*\[')
+                then 'otlp'
             -- Their exemplars name spans, and are none.
             when list_has_any(names, ['resourcemetrics', 'resourceprofiles']) then 'record'
             when list_has_all(keys, ['traceID', 'spans']) then 'jaeger'

@@ -70,6 +70,12 @@ def test_a_request_that_states_its_context_first_is_read_in_small_pieces(scope, 
     assert (found, account.rejected) == (SPANS, 0)
 
 
+def test_a_request_without_scopes_keeps_a_resource_that_comes_last(small_buffers):
+    (resource,) = otlp_request(SPANS[:60])["resourceSpans"]
+    found, _ = read(lines([{"resourceSpans": [resource["scopeSpans"][0] | {"resource": resource["resource"]}]}]))
+    assert found == SPANS[:60]
+
+
 def test_lines_after_one_too_long_to_hold_keep_their_numbers(small_buffers):
     found, account = read(lines([SPANS[0], {"spans": SPANS[1:-1]}, "{broken", SPANS[-1]]))
     assert span_ids(found) == span_ids(SPANS)

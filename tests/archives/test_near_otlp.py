@@ -133,6 +133,7 @@ FORMS = {
     "a lone record": under("spans|logRecords", lambda held: held[0]),
     "no lists, in snake_case": lambda made: renamed(r"\w+", snake)(bent(made, LEVELS, lambda held: held[0])),
     "no level of scopes": under("resource(Spans|Logs)", lambda held: [without_scopes(held[0])]),
+    "no request and no level of scopes": lambda made: without_scopes(next(iter(made.values()))[0]),
     "a list of resources": lambda made: next(iter(made.values())),
 }
 
@@ -165,6 +166,14 @@ def test_a_lone_object_is_read_once_beside_lists():
     made = request(SPAN) | bent(request(LOG), "resourceLogs", lambda held: held[0])
     found, account = read(write.lines([made]))
     assert (found, account.rejected) == ([SPAN, LOG], 0)
+
+
+def test_spans_outside_any_scope_are_read_beside_those_inside():
+    made = write.otlp_request(spans := numbered_spans(2))
+    (resource,) = made["resourceSpans"]
+    resource["spans"] = [resource["scopeSpans"][0]["spans"].pop()]
+    found, account = read(write.lines([made]))
+    assert ([span["spanId"] for span in found], account.rejected) == ([span["spanId"] for span in spans], 0)
 
 
 def test_protobuf_keeps_the_attributes_of_scopes_and_links():

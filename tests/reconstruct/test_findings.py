@@ -73,6 +73,7 @@ LOSSES = {
         [write.lines(cut(map(write.text, write.otlp_requests(RECORDS, size=100)), 3)[:4])],
         False,
     ),
+    "a prefixed request, cut before its first span": ([write.lines([*TEXTS, f"app | {REQUESTS[0][:60]}"])], False),
     "all of a small file": ([write.lines(TEXTS * 4), write.lines(cut(TEXTS[:6], 1))], False),
     "a few strays": ([write.lines(TEXTS[:60] + cut(TEXTS[:5], 1))], True),
     "under one in a hundred": ([write.lines(cut(TEXTS * 4, 110))], True),

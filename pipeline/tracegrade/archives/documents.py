@@ -28,6 +28,7 @@ _RECORD_KEYS = {
 # What OTLP states once for all the spans after it, and what a page says of itself.
 _SCOPE, _RESOURCE = {"scope", "instrumentationscope", "instrumentationlibrary"}, {"resource"}
 _CONTEXT_KEYS = _SCOPE | _RESOURCE | {"nexttoken", "statistics", "status"}
+_RESOURCE_LISTS = ("resourcespans", "resourcelogs", "batches")
 _CONTEXT_OF = {
     "spans": _SCOPE, "logrecords": _SCOPE, "scopespans": _RESOURCE, "scopelogs": _RESOURCE,
     "instrumentationlibraryspans": _RESOURCE, "instrumentationlibrarylogs": _RESOURCE,
@@ -153,7 +154,7 @@ def _halves(text: bytes, brackets: Brackets, *, may_part_context: bool) -> tuple
     if not brackets.opens.any():
         return None
     stack = brackets.open_after(int(np.flatnonzero(brackets.opens)[-1]))
-    opening = b""
+    opening, outer_key = b"", ""
     for level, (start, child) in enumerate(pairwise(stack), 1):
         if text[start] == ord("["):
             opening += b"["
@@ -163,6 +164,9 @@ def _halves(text: bytes, brackets: Brackets, *, may_part_context: bool) -> tuple
             key = next(reversed(members))
             # A resource or scope may be stated after its records, so keep those together if they can fit.
             context = _CONTEXT_OF.get(_folded(key))
+            if context and _folded(outer_key) in _RESOURCE_LISTS:  # Also where the level of scopes is left out.
+                context = _RESOURCE if _RESOURCE.isdisjoint(map(_folded, members)) else context
+            outer_key = key
             lacks_context = context and level > 1 and context.isdisjoint(map(_folded, members))
             if lacks_context and (not may_part_context or "traceID" in members):
                 return None

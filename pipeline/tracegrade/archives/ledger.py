@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from tracegrade.archives.model import PLACES_KEPT, FileAccount
 from tracegrade.archives.pages import Pages
-from tracegrade.archives.quotes import is_quote
 
 ENTRY = pl.Schema({"file": pl.Int32, "position": pl.Int64, "record": pl.String})
 RECORD = pl.col("record")
@@ -100,35 +99,23 @@ class Ledger:
         for account, count in self._counted(frame):
             account.batches += count
 
-    def add_quotes(self, frame: pl.DataFrame) -> None:
-        for account, count in self._counted(frame):
-            account.quotes += count
-
-    def add_quoted_records(self, frame: pl.DataFrame) -> None:
-        for account, count in self._counted(frame.filter(_WAS_A_RECORD)):
-            account.quoted_records += count
-
-    def reject(self, frame: pl.DataFrame, cause: str, *, is_quoted: bool = False) -> None:
+    def reject(self, frame: pl.DataFrame, cause: str) -> None:
         """An entry whose text is not known is taken for a record."""
         if not frame.height:
             return
-        was_telemetry = _WAS_A_BATCH | _WAS_A_RECORD
-        frame = frame.with_columns(is_quote=is_quoted or was_telemetry & is_quote(RECORD))
         places = frame.group_by("file").agg(
             pl.col("position").head(PLACES_KEPT),
             count=pl.len(),
-            others=(~was_telemetry | pl.col("is_quote")).sum(),
-            batches=(_WAS_A_BATCH & ~pl.col("is_quote")).sum(),
-            quotes=pl.col("is_quote").sum(),
+            others=(~_WAS_A_BATCH & ~_WAS_A_RECORD).sum(),
+            batches=_WAS_A_BATCH.sum(),
         )
-        for file, positions, count, others, batches, quotes in places.iter_rows():
+        for file, positions, count, others, batches in places.iter_rows():
             account = self.accounts[file]
             for position in positions:
                 account.reject(position, cause)
             account.rejected += count - len(positions)
             account.rejected_others += others
             account.rejected_batches += batches
-            account.cut_quotes += quotes
 
     def _counted(self, frame: pl.DataFrame) -> list[tuple[FileAccount, int]]:
         counts = frame["file"].value_counts().iter_rows() if frame.height else ()

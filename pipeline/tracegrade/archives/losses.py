@@ -15,7 +15,6 @@ _USUAL_BATCH = 512  # The default of OpenTelemetry's SDKs.
 
 def material_losses(accounts: Sequence[Account]) -> list[str | None]:
     """For each file, why its broken telemetry leaves the run incomplete, if it does."""
-    accounts = _with_quotes_that_matter(accounts)
     batches = sum(account["batches"] for account in accounts)
     batched_records = sum(account["records"] for account in accounts if account["batches"])
     batch_size = max(1, batched_records / batches) if batches else _USUAL_BATCH
@@ -34,22 +33,6 @@ def material_losses(accounts: Sequence[Account]) -> list[str | None]:
         return f"{_broken(account):,} of its telemetry entries are broken ({account['rejected_at'][0]}); {excess}"
 
     return list(map(reason, accounts, lost))
-
-
-def _with_quotes_that_matter(accounts: Sequence[Account]) -> list[Account]:
-    """A log message that prints cut telemetry loses nothing, unless such messages are how the telemetry comes."""
-    quoted, records = (sum(account[key] for account in accounts) for key in ("quoted_records", "records"))
-    is_main_route = quoted > records / 2 or not records
-
-    def counted(account: Account) -> Account:
-        cut = account["cut_quotes"] if is_main_route or account["cut_quotes"] < account["quotes"] / 2 else 0
-        return {
-            **account,
-            "rejected_others": account["rejected_others"] - cut,
-            "rejected_batches": account["rejected_batches"] + (cut if account["batches"] else 0),
-        }
-
-    return list(map(counted, accounts))
 
 
 def _broken(account: Account) -> int:

@@ -25,9 +25,6 @@ class FileAccount:
     rejected_others: int = 0  # Of the rejected, those with no sign of being telemetry.
     rejected_batches: int = 0  # Of the rejected, those that held many records.
     batches: int = 0  # The OTLP requests, envelopes and Jaeger traces that were opened.
-    quotes: int = 0  # Log messages that print telemetry: see quotes.py.
-    cut_quotes: int = 0  # They are among `rejected_others` too.
-    quoted_records: int = 0
     rejected_at: list[str] = field(default_factory=list)
     damage: str | None = None  # Why part of the file could not be read.
     truncation: str | None = None  # Why the file holds less than the query that made it matched.

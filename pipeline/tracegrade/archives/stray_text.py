@@ -3,10 +3,11 @@
 import polars as pl
 
 from tracegrade.archives.ledger import RECORD
-from tracegrade.archives.quotes import OPENS_A_BATCH
 
+# The last is for a batch that is cut before its first record.
 _HAS_TELEMETRY = RECORD.str.contains(
-    rf'(?:UnixNano|unix_nano)\\?"+:|"trace_id\\?"+:.*"start_time\\?"+:|{OPENS_A_BATCH}'
+    r'(?:UnixNano|unix_nano)\\?"+:|"trace_id\\?"+:.*"start_time\\?"+:'
+    r'|\{\s*\\*"(?:resource_?(?i:spans|logs)|messageType\\*": ?\\*"DATA_MESSAGE)\\*"'
 )
 # Printed Python dicts and lists start with brackets too, but not like this.
 LOOKS_LIKE_JSON = RECORD.str.contains(
