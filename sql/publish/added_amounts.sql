@@ -13,6 +13,7 @@ with counted_turns as (
 ),
 
 -- It stands in for the table, so that the evaluator's own query measures these turns.
+-- Plain sums do: each turn is from a run that knew the session's value. If this run does not, the result is NULL.
 sessions as (
     select
         session_id,

@@ -61,20 +61,21 @@ def assert_each_once(logs):
 
 
 @pytest.mark.parametrize(
-    "step", ["publish_run", *(pytest.param(step, marks=pytest.mark.slow) for step in ("run", "prune"))]
+    "step", ["publish_run", *(pytest.param(step, marks=pytest.mark.slow) for step in ("_score", "prune"))]
 )
 def test_a_stop_after_any_step_neither_loses_nor_repeats(front, logs, monkeypatch, step):
     put_records(logs, "agent", records(sessions()))
     monkeypatch.setattr("tracegrade.aws.pulling.reader.MOST_WINDOWS", 2)
     options = {"log_groups": ["agent"], "since": ago(10), "publish_to": ["scores"], "once": True}
-    real = getattr(watching, step)
+    owner = watching._Watcher if step == "_score" else watching
+    real = getattr(owner, step)
 
     def stop_afterwards(*arguments, **keywords):
         real(*arguments, **keywords)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(watching, step, stop_afterwards)
+        patch.setattr(owner, step, stop_afterwards)
         watch(**options)
     last = watch(**options | {"since": ago(1)})[-1]
     assert_each_once(logs)
@@ -251,6 +252,17 @@ def test_the_sum_of_each_amount_is_that_of_the_whole_sessions(front, logs, lookb
     assert sorted(samples(logs, "Check.ModelCalls")) == [1, 1, 3, 3]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("input_tokens", "sent"), [((100, None, 100), [120]), ((None, 100, 100), [])])
+def test_nothing_is_added_to_an_amount_that_is_unknown(front, logs, input_tokens, sent):
+    turns = [Turn(f"Question {n}", input_tokens=tokens) for n, tokens in enumerate(input_tokens)]
+    for count, hours in enumerate((7, 4, 3), start=1):
+        write_archive(Path("in"), [Session(turns[:count], id="back", start=ago(7.5), pause_seconds=7200)])
+        watch("in", since=ago(8), until=ago(hours), publish_to=["scores"])
+    assert (samples(logs, "Check.Tokens"), samples(logs, "Check.ModelCalls")) == (sent, [1, 1, 1])
+    assert len(samples(logs, "Check.Cost")) == len(sent)
+
+
 UNREADABLE = Fault(text="Hmm.")
 
 
@@ -338,6 +350,63 @@ def test_a_cap_that_failed_calls_used_up_lets_no_session_through_unjudged(judge)
         judge.answer = lambda request: None
     watch("in", once=True, max_calls=4, retry_now=True)
     assert judged() == [("scored", 2)]
+
+
+def stop_after_scoring(monkeypatch, count, **options):
+    real, calls = watching._Watcher._score, []
+
+    def score(*arguments):
+        calls.append(real(*arguments))
+        if len(calls) == count:
+            raise KeyboardInterrupt
+        return calls[-1]
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(watching._Watcher, "_score", score)
+        watch("in", **options)
+
+
+@pytest.mark.parametrize("stop_after", [None, *(pytest.param(count, marks=pytest.mark.slow) for count in (1, 2))])
+def test_a_window_that_grows_does_not_forget_the_calls_that_used_up_the_cap(judge, monkeypatch, stop_after):
+    write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(10)) for n in range(2)])
+    judge.answer = lambda request: UNREADABLE
+    options = {"since": ago(11), "once": True, "max_calls": 2}
+    if stop_after:
+        stop_after_scoring(monkeypatch, stop_after, **options)
+    with pytest.raises(TracegradeError, match=f"Scoring has failed {2 if stop_after == 2 else 1} time"):
+        watch("in", **options)
+    judge.answer = lambda request: None
+    watch("in", once=True, max_calls=4, retry_now=True)
+    assert judged() == [("scored", 2)]
+
+
+def test_a_bucket_that_fails_is_not_taken_for_a_broken_judge(judge, front, connect, tmp_path):
+    s3 = connect("s3")
+    s3.create_bucket(Bucket="outage")
+    s3.upload_file(str(write_archive(tmp_path / "in", [Session(start=ago(2))]) / "spans.jsonl"), "outage", "in/spans")
+    front.answer = lambda request: aws_error("Teapot", status=418)
+    for _ in range(2):
+        with pytest.raises(TracegradeError) as raised:
+            watch("s3://outage/in/", since=ago(3), once=True)
+        assert "Scoring has failed" not in str(raised.value)
+    front.answer = lambda request: None
+    watch("s3://outage/in/", once=True)
+    assert judged() == [("scored", 1)]
+
+
+@pytest.mark.parametrize("has_failed", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_window_that_is_not_done_is_scored_by_the_new_evaluators(judge, monkeypatch, has_failed):
+    write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(2)) for n in range(2)])
+    if has_failed:
+        judge.answer = lambda request: UNREADABLE
+        with pytest.raises(TracegradeError, match="gave no verdict"):
+            watch("in", since=ago(3), once=True)
+        judge.answer = lambda request: None
+    else:
+        stop_after_scoring(monkeypatch, 1, since=ago(3), once=True)
+    watch("in", once=True, retry_now=True, evaluators=["Correctness"])
+    query = "select evaluator, status from scores where evaluator like 'Builtin.%'"
+    assert tracegrade.sql(query).rows() == [("Builtin.Correctness", "scored")] * 2
 
 
 @pytest.fixture(scope="module")

@@ -20,14 +20,20 @@ class BackOff:
         self.failures: int = saved.get("failures", 0)
         self.reason: str = saved.get("reason", "")
         self.next_try = datetime.fromisoformat(saved["next_try"]) if saved else datetime.now(UTC)
+        self.begin_try()
 
     @property
     def remaining(self) -> timedelta:
         return max(self.next_try - datetime.now(UTC), timedelta(0))
 
+    def begin_try(self) -> None:
+        self._earlier_failures = self.failures
+
     def note_failure(self, reason: str) -> None:
-        wait = min(self._interval * 2 ** min(self.failures, 20), LONGEST_WAIT) if self.failures else timedelta(0)
-        self.failures, self.reason = self.failures + 1, mask_credentials(reason)
+        """A try counts once, however often its window grows and fails again."""
+        earlier = self._earlier_failures
+        wait = min(self._interval * 2 ** min(earlier, 20), LONGEST_WAIT) if earlier else timedelta(0)
+        self.failures, self.reason = earlier + 1, mask_credentials(reason)
         self.next_try = datetime.now(UTC) + wait
         with replacing(self._path) as file:
             file.write_bytes(
@@ -40,4 +46,5 @@ class BackOff:
     def clear(self) -> None:
         self._path.unlink(missing_ok=True)
         self.failures, self.reason = 0, ""
+        self.begin_try()
         self.skip_wait()

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from tracegrade.api.run import load_into, run
+from tracegrade.api.run import load_into
 from tracegrade.api.runs import prune
 from tracegrade.aws.back_off import BackOff
 from tracegrade.aws.files import held_alone
@@ -26,7 +26,7 @@ from tracegrade.aws.pulling.reader import LogReader
 from tracegrade.aws.session_choice import SessionChoice
 from tracegrade.aws.watermark import Watermark
 from tracegrade.errors import TracegradeError, UsageError
-from tracegrade.evaluators import plan_scoring
+from tracegrade.evaluators import plan_scoring, score_run
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.evaluators.per_session.ledger import Ledger
 from tracegrade.progress import SILENT, Progress
@@ -173,6 +173,7 @@ class _Watcher:
         if self.back_off.remaining:
             raise _JudgingFailed(self.back_off.reason)
         end = self._settled()
+        self.back_off.begin_try()
         while watermark.moment < end:
             try:
                 done = self._finish(watermark.moment, end)
@@ -203,8 +204,10 @@ class _Watcher:
         A few failed calls may be their sessions' fault or the judge's. More sessions tell which, so the window grows.
         """
         name, length = f"{self.name}-{since:%Y%m%dT%H%M%SZ}", LONGEST_WINDOW
-        if (stored := self.store.find(name)) and not self._silence(stored):
-            return stored, _end(stored)
+        if (stored := self.store.find(name)) and not self.back_off.failures and self._is_as_planned(stored):
+            if not (silence := self._silence(stored)):
+                return stored, _end(stored)
+            self.back_off.note_failure(silence)  # A kill came before it was noted.
         while True:
             until = min(end, since + length)
             if not (stored := self._score(name, since, until)):
@@ -215,7 +218,17 @@ class _Watcher:
                 return stored, _end(stored)
             if until == end:
                 raise _JudgingFailed(silence)
+            # The longer window's run replaces this one, and shows no errors if these calls used up the cap.
+            self.back_off.note_failure(silence)
             length *= 2
+
+    def _is_as_planned(self, stored: Run) -> bool:
+        planned = plan_scoring(self.settings, self.sources, SILENT).evaluators
+        with stored.connect() as db:
+            rows = db.rows("select evaluator, version, judge from evaluators where kind != 'imported'")
+        used = {(row["evaluator"], row["version"], row["judge"]) for row in rows}
+        # A run without turns has no evaluators, whatever the plan.
+        return not used or used == {(each.id, each.version, each.judge) for each in planned}
 
     def _silence(self, stored: Run) -> str | None:
         """What to say if a judge gave no verdict. In a small window that is too few calls for a run to stop at."""
@@ -242,28 +255,24 @@ class _Watcher:
                 self.folder / "pulled", period.read_from or since, period.read_until or until, self.progress
             )
             sources = [str(path) for path in (self.folder / "pulled").glob("*/")]
-        sessions = None
         if not self.choice.takes_all:
             # What this stages and builds stays in the store, so the run proper does not repeat the work.
             with self.store.drafting(name) as draft:
                 load_into(draft, sources, settings, self.progress)
                 if not (sessions := self.choice.among(draft.db, self.progress)):
                     return None
-        try:
-            return run(
-                *sources,
-                name=name,
-                replace=True,
-                series=self.name,
-                report=False,
-                progress=self.progress,
-                config=settings,
-                sessions=sessions,
-            ).run
-        except TracegradeError as error:
-            if not self.paid or isinstance(error, UsageError):
-                raise
-            raise _JudgingFailed(str(error)) from error
+            settings = load_settings({"config": settings, "sessions": sessions})
+        plan = plan_scoring(settings, sources, self.progress)
+        with self.store.drafting(name, replace=True) as draft:
+            draft.manifest.series = self.name
+            load_into(draft, sources, settings, self.progress)  # A source that fails is no reason to back off.
+            try:
+                score_run(draft, plan, self.progress)
+            except TracegradeError as error:
+                if not self.paid or isinstance(error, UsageError):
+                    raise
+                raise _JudgingFailed(str(error)) from error
+            return draft.commit()
 
     def _own_runs(self) -> list[Run]:
         named = re.compile(rf"{re.escape(self.name)}-\d{{8}}T\d{{6}}Z")
