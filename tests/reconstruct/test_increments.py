@@ -12,6 +12,7 @@ from support.tables import RECONSTRUCTED, contents_of
 from support.telemetry import START, Session, Tool, Turn, records, write_archive, write_records
 from tracegrade.reconstruct import dealing, slicing, staging
 from tracegrade.store import Store, resources
+from tracegrade.store.database import Database, Macros
 
 
 @pytest.fixture(autouse=True)
@@ -97,6 +98,18 @@ def test_work_cached_under_other_rules_is_not_used(load_run, tmp_path, monkeypat
     second = load_run(archive, store=store).manifest
     assert first.slices != second.slices
     assert first.batches != second.batches
+
+
+@pytest.mark.parametrize("view", ["staged_fields", "staged_records"])
+def test_a_join_streams_the_staged_rows_even_if_the_first_file_is_tiny(view, tmp_path):
+    files = (tmp_path / "tiny.parquet", tmp_path / "large.parquet")
+    with Database(resources.open_duckdb(tmp_path), Macros()) as db:
+        for path, rows in zip(files, (1, 100_000), strict=True):
+            db.execute(f"copy (select range as record_id, 'text' as record from range({rows})) to '{path}'")
+        dealing.RecordFiles(files, files).attach(db)
+        db.execute("create table wanted as select 2 * range as record_id from range(50_000)")
+        ((_, plan),) = db.execute(f"explain (format json) from {view} join wanted using (record_id)").fetchall()
+    assert plan.index("READ_PARQUET") < plan.index("SEQ_SCAN")  # The side that is held comes second.
 
 
 def test_a_machine_of_many_cores_uses_as_many_as_the_memory_allows(monkeypatch):

@@ -15,7 +15,7 @@ from tracegrade.reconstruct.engines import Engine
 from tracegrade.reconstruct.staging import PARTS_PER_FIELDS_FILE
 from tracegrade.reconstruct.workspace import Workplace, hand_in
 from tracegrade.store import Database
-from tracegrade.store.database import scan
+from tracegrade.store.database import OVERSTATED_ROWS, scan
 
 # Dealing a part out costs about as much as reading it this many times.
 READS_WORTH_DEALING = 5
@@ -30,8 +30,8 @@ class RecordFiles:
     records: tuple[Path, ...]
 
     def attach(self, db: Database) -> None:
-        db.execute(f"create temp view staged_fields as {scan(self.fields)}")
-        db.execute(f"create temp view staged_records as {scan(self.records)}")
+        for kind, paths in (("fields", self.fields), ("records", self.records)):
+            db.execute(f"create temp view staged_{kind} as {scan(paths, rows=OVERSTATED_ROWS[kind])}")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from tracegrade.store.schema import SQL_FOLDER, literal, read_sql, tables
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 BUILT_PARTS = ("records", "traces", "model_calls", "tool_calls", "agents", "evaluation_results")
+# So that a join holds its other side in memory and never these. DuckDB would guess from the first file, even a tiny one.
+OVERSTATED_ROWS = {"records": 10**12, "fields": 10**7}
 _MACROS = {path.stem for path in (SQL_FOLDER / "macros").glob("*.sql")}
 _COMMENT = re.compile(r"(?m)^\s*--.*")
 _TABLE_OR_CALL = re.compile(r'\b(?:from|join|into|update|copy|table)\s+"?(\w+)|\b(\w+)\(')
@@ -94,16 +96,13 @@ class Catalog(Macros):
         if not self.has_staged:
             raise UsageError(STAGED_IS_MISSING)
         paths = [path for folder in self._batches for path in sorted(folder.glob(f"{kind}-*.parquet"))]
-        return scan(paths, streamed=kind == "records")
+        return scan(paths, rows=OVERSTATED_ROWS[kind] if kind == "records" else None)
 
 
-def scan(paths: Sequence[Path], *, streamed: bool = False) -> str:
-    """A query for these Parquet files. Their names are not patterns, and their folders not partitions.
-
-    `streamed` overstates the number of rows, so that a join holds its other side in memory and never this one.
-    """
+def scan(paths: Sequence[Path], *, rows: int | None = None) -> str:
+    """A query for these Parquet files. Their names are not patterns, and their folders not partitions."""
     names = [glob.escape(str(path)) for path in paths]
-    size = f", explicit_cardinality = {10**12}" if streamed else ""
+    size = f", explicit_cardinality = {rows}" if rows else ""
     return f"select * from read_parquet({literal(names)}, hive_partitioning = false{size})"
 
 
