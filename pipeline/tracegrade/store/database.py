@@ -14,7 +14,7 @@ from tracegrade.store.schema import SQL_FOLDER, literal, read_sql, tables
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 BUILT_PARTS = ("records", "traces", "model_calls", "tool_calls", "agents", "evaluation_results")
-# So that a join holds its other side in memory and never these. DuckDB would guess from the first file, even a tiny one.
+# So that a join holds its other side in memory, never these. DuckDB would guess from the first file, even a tiny one.
 OVERSTATED_ROWS = {"records": 10**12, "fields": 10**7}
 _MACROS = {path.stem for path in (SQL_FOLDER / "macros").glob("*.sql")}
 _COMMENT = re.compile(r"(?m)^\s*--.*")
