@@ -37,7 +37,8 @@ class Queries:
         """If DuckDB refuses some entry, find it by halving and reject it alone."""
         query = read_sql(f"unwrap/{name}")
         try:
-            return self.select(query, entries)
+            # Opening large wrappers in pieces takes more memory, not less.
+            return self.select(query, entries, in_pieces=name != "inner_entries")
         except (duckdb.DataError, duckdb.InvalidInputException) as error:
             if entries.height == 1:
                 self._ledger.reject(entries, str(error).splitlines()[0][:100])
@@ -45,8 +46,8 @@ class Queries:
         half = entries.height // 2
         return pl.concat([self.run(name, entries.head(half)), self.run(name, entries.tail(-half))])
 
-    def select(self, query: str, entries: pl.DataFrame | pa.Table) -> pl.DataFrame:
-        self._connection.register("entries", ArrowRows(_in_pieces(entries)))
+    def select(self, query: str, entries: pl.DataFrame | pa.Table, *, in_pieces: bool = True) -> pl.DataFrame:
+        self._connection.register("entries", ArrowRows(_in_pieces(entries) if in_pieces else entries))
         return pl.DataFrame(self._connection.sql(query).to_arrow_table())
 
     def close(self) -> None:
