@@ -45,7 +45,7 @@ class LineReader:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._held = LineBuffer(0)
+        self._held = LineBuffer(_BATCH_BYTES + MIB)
         self._files: list[tuple[int, int, bool]] = []  # File, where its text starts, whether objects may abut.
         self._unterminated: list[int] = []  # Where the lines end that had no line break of their own.
         self._lines_read = np.zeros(len(ledger.accounts), np.int64)
@@ -87,8 +87,6 @@ class LineReader:
 
     def _add(self, file: int, parts: list[bytes], has_seams: bool) -> int:
         """Returns about how many lines that added."""
-        if not self._files:
-            self._held = LineBuffer(_BATCH_BYTES + MIB)
         if not self._files or self._files[-1][0] != file:
             self._files.append((file, self._held.size, has_seams))
         before = len(self._held)
@@ -134,10 +132,10 @@ class LineReader:
             yield lines
 
     def _split(self) -> pl.DataFrame:
-        buffer, ends = self._held.text(), self._held.line_ends()
+        buffer, ends = self._held.take()
         data = np.frombuffer(buffer, np.uint8)
         files, starts, has_seams = (np.array(column) for column in zip(*self._files, strict=True))
-        self._held, self._files = LineBuffer(0), []
+        self._files = []
 
         if has_seams.any():
             seams = _seams(data)

@@ -30,7 +30,7 @@ ROW_GROUP_BYTES = 3 * 2**20  # Rebuilding pays for each one, and reads less than
 _STORED_COLUMNS = ["record_id", "record"]
 _FIELDS_OPTIONS = (
     "compression lz4_raw, preserve_order false, row_group_size 16384, dictionary_size_limit 256, "
-    "write_bloom_filter false"
+    "write_bloom_filter false, parquet_version v2"
 )
 
 
@@ -105,6 +105,7 @@ def _stored(part: Part) -> Iterator[pa.Table]:
         use_dictionary=False,
         write_statistics=["record_id"],
         store_schema=False,
+        memory_pool=pa.system_memory_pool(),  # Arrow's own keeps giving back the pages that it needs next.
     ) as writer:
         for rows in _pieces(part.rows, ROW_GROUP_BYTES):
             writer.write_table(rows.select(_STORED_COLUMNS))
