@@ -70,7 +70,7 @@ def test_an_incomplete_run_says_so_first(tmp_path):
 
 def test_a_gate_that_gave_no_verdict_leads(tmp_path):
     made = tracegrade.run(write_archive(tmp_path / "in", [Session()]), name="first", report=False)
-    folder = write_baseline(made.run, load_settings({}), no_verdict=["there is no previous run"])
+    folder = write_baseline(made.run.connect(), made.run, load_settings({}), no_verdict=["there is no previous run"])
     markdown = (folder / "baseline.md").read_text(encoding="utf-8")
     assert markdown.startswith("## ∅ No verdict: `first`\n\n- There is no previous run.")
 
@@ -114,7 +114,7 @@ def test_judge_cost_stands_apart(tmp_path, costs, shown):
             draft.db.insert("summary", [{"evaluator": name, "mean": 1, "scored": 1, "coverage": 1}])
             draft.db.insert("judge_usage", [{"evaluator": name, "calls": 2, "cached": 1, "cost_usd": cost}])
         run = draft.commit()
-    folder = write_baseline(run, load_settings({"reports": tmp_path}))
+    folder = write_baseline(run.connect(), run, load_settings({"reports": tmp_path}))
     markdown = (folder / "baseline.md").read_text(encoding="utf-8")
     assert "| Agent cost | $0.50 | $0.50 | $0.50 | 1 |" in markdown
     assert f"Judge cost, apart from the agent's: {shown} for 4 calls, with 2 verdicts reused." in markdown
@@ -144,5 +144,7 @@ def test_a_fix_keeps_its_snippet_in_markdown(tmp_path):
     with Store(tmp_path / "store").drafting("run") as draft:
         draft.db.insert("findings", [finding | {"remedy": "Flush:\ntry:\n    run()\n```\n# end"}])
         run = draft.commit()
-    markdown = (write_baseline(run, load_settings({"reports": tmp_path})) / "baseline.md").read_text(encoding="utf-8")
+    markdown = (write_baseline(run.connect(), run, load_settings({"reports": tmp_path})) / "baseline.md").read_text(
+        encoding="utf-8"
+    )
     assert "<pre><code>try:\n    run()\n```\n# end\n</code></pre>" in MarkdownIt().render(markdown)

@@ -62,7 +62,7 @@ def test_credentials_are_masked(hostile, name):
 def test_no_content_leaves_the_structure_and_no_text(hostile, tmp_path):
     options = load_settings({"reports": tmp_path, "content": False})
     old, new = Store(hostile.store).runs()
-    write_baseline(new, options)
+    write_baseline(new.connect(), new, options)
     write_regression(hostile.comparison, old, new, options)
     for name in PAGES:
         page = read(tmp_path, name)

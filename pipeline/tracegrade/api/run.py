@@ -79,7 +79,7 @@ def run(
         folder = None
         if report:
             with progress.task("Writing the report"):
-                folder = reports.write_baseline(made, settings, minimums, no_verdict)
+                folder = reports.write_baseline(draft.db, made, settings, minimums, no_verdict)
                 if baseline and comparison:
                     compared_in = compare.report_comparison(comparison, baseline, made, settings)
                     comparison = dataclasses.replace(comparison, report_folder=compared_in)

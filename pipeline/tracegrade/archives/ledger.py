@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from tracegrade.archives.model import PLACES_KEPT, FileAccount
 from tracegrade.archives.pages import Pages
+from tracegrade.store.database import ArrowRows
 
 ENTRY = pl.Schema({"file": pl.Int32, "position": pl.Int64, "record": pl.String})
 RECORD = pl.col("record")
@@ -33,10 +34,15 @@ def marked(data: bytes) -> str:
         return data.decode(errors="replace").replace("\ufffd", "\0")
 
 
+def as_series(values: pa.Array) -> pl.Series:
+    """Given the array itself, Polars would import Arrow's compute functions, which takes a fortieth of a second."""
+    return pl.Series(ArrowRows(pa.chunked_array([values])))
+
+
 def as_text(values: pa.Array) -> pl.Series:
     """Bytes as strings, and null for those that are not UTF-8."""
     try:
-        return pl.Series(values).cast(pl.String)
+        return as_series(values).cast(pl.String)
     except pl.exceptions.ComputeError:
         texts = [(value, value.decode(errors="ignore")) for value in values.to_pylist()]
         return pl.Series([text if len(text.encode()) == len(value) else None for value, text in texts], dtype=pl.String)

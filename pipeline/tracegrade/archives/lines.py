@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tracegrade.archives.brackets import is_too_deep
 from tracegrade.archives.documents import BrokenDocument, document_entries
 from tracegrade.archives.indented import IndentedObjects
-from tracegrade.archives.ledger import ENTRY, RECORD, Ledger, as_text, entries, marked
+from tracegrade.archives.ledger import ENTRY, RECORD, Ledger, as_series, as_text, entries, marked
 from tracegrade.archives.limits import (
     CUT_SHORT,
     FREE_LINES,
@@ -180,7 +180,7 @@ def _messages(lines: pl.Series, buffer: pa.Buffer, offsets: NDArray[np.int64]) -
         ends -= (data[ends - 1] == line_break) & (ends > starts)
     bounds = np.column_stack([starts, ends]).ravel()
     with_gaps = pa.Array.from_buffers(pa.large_string(), len(bounds) - 1, [None, pa.py_buffer(bounds), buffer])
-    messages = pl.Series(with_gaps).gather_every(2)
+    messages = as_series(with_gaps).gather_every(2)
     if (data[ends - 1] != ord("}")).any():
         messages = messages.str.strip_chars_end()
     return messages.scatter(lines.is_null().arg_true(), None) if lines.has_nulls() else messages

@@ -12,6 +12,7 @@ from tracegrade.store import Database, read_sql
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
 
+MISFIT = {"pair_key": "ubigint", "fits": "boolean", "reason": "varchar"}
 _BATCH = 2048
 _LONGEST_MESSAGE = 300
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
@@ -19,13 +20,13 @@ _DATA_KEYWORDS = ("enum", "const", "default", "examples")
 _RENAMED = {"any_of": "anyOf", "additional_properties": "additionalProperties"}
 
 
-def find_misfits(db: Database) -> None:
-    """Make the temporary table `misfits`: the pairs that fail (`fits` false) or cannot be checked (NULL)."""
+def find_misfits(db: Database) -> list[dict[str, Any]]:
+    """The pairs that fail (`fits` false) or cannot be checked."""
     pairs = db.execute(read_sql("scoring/argument_pairs"))
     found: list[dict[str, Any]] = []
     while batch := pairs.fetchmany(_BATCH):
         found += _misfits(batch)
-    db.execute(read_sql("scoring/misfits"), [orjson.dumps(found).decode()])
+    return found
 
 
 def _misfits(pairs: list[tuple[int, str, str]]) -> Iterator[dict[str, Any]]:

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from tracegrade.evaluators import per_session
-from tracegrade.evaluators.arguments import find_misfits
+from tracegrade.evaluators.arguments import MISFIT, find_misfits
 from tracegrade.evaluators.imported import import_scores
 from tracegrade.evaluators.model import SqlEvaluator
 from tracegrade.evaluators.plan import ScoringPlan
 from tracegrade.evaluators.references.attach import attach_references
 from tracegrade.evaluators.summary import summarise
 from tracegrade.evaluators.user_sql import score_with_query
+from tracegrade.meanwhile import meanwhile
 from tracegrade.progress import SILENT, Progress
 from tracegrade.store import Database, Draft, literal, read_sql
 
@@ -36,11 +37,12 @@ def score_run(draft: Draft, plan: ScoringPlan, progress: Progress = SILENT) -> N
 
 
 def _score_built_in(db: Database, evaluators: Sequence[SqlEvaluator]) -> None:
-    db.execute(read_sql("scoring/checked_turns"))
-    db.execute(read_sql("scoring/checked_calls"))
-    find_misfits(db)
-    if any(evaluator.kind == "trajectory" for evaluator in evaluators):
-        db.execute(read_sql("scoring/trajectory_matches"))
+    with db.cursor() as beside, meanwhile(lambda: find_misfits(beside)) as misfits:
+        db.execute(read_sql("scoring/checked_turns"))
+        db.execute(read_sql("scoring/checked_calls"))
+        if any(evaluator.kind == "trajectory" for evaluator in evaluators):
+            db.execute(read_sql("scoring/trajectory_matches"))
+    db.create("misfits", MISFIT, misfits.result())
     queries = "\nunion all by name\n".join(
         f"select {literal(each.id)} as evaluator, {literal(each.level)} as level, "
         f"{each.kind != 'metric'} as is_labelled, * from (\n{each.query})"

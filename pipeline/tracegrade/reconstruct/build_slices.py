@@ -19,6 +19,10 @@ from tracegrade.store.database import BUILT_PARTS, gathering_rows, scan
 
 RULES = ("scopes", "roles", "false_tools")
 LONGEST_LITERAL = 1_000_000
+_BY_SLICE = (
+    "format parquet, partition_by slice, write_partition_columns, compression zstd, compression_level 1, "
+    "parquet_version v2, write_bloom_filter false"
+)
 
 
 def build_slices(group: SliceGroup) -> None:
@@ -87,8 +91,7 @@ def _write(db: Database, group: SliceGroup, work: Path) -> None:
         (work / key).mkdir()
     for part in BUILT_PARTS:
         by_slice, no_rows = work / part, work / f"{part}.parquet"
-        options = "format parquet, partition_by slice, write_partition_columns, compression zstd, compression_level 1"
-        db.execute(f"copy built_{part} to {literal(by_slice)} ({options})")
+        db.execute(f"copy built_{part} to {literal(by_slice)} ({_BY_SLICE})")
         for key in group.keys:
             if (written := by_slice / f"slice={key}" / "data_0.parquet").exists():
                 written.rename(work / key / f"{part}.parquet")

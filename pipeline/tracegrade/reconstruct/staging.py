@@ -14,7 +14,7 @@ from tracegrade.reconstruct.versions import digest, staging_version
 from tracegrade.reconstruct.workspace import Workplace
 
 # As stored. Telemetry inflates about eightfold.
-SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 2 * 2**20, 32 * 2**20
+SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 2 * 2**20, 48 * 2**20
 MOST_FILES_IN_BATCH = 2500
 PARTS_PER_FIELDS_FILE = 12
 
@@ -83,7 +83,7 @@ def _grouped(files: Sequence[InputFile], workers: int) -> Iterator[tuple[InputFi
     group: list[InputFile] = []
     size = 0
     for file in files:
-        limit = min(max(left / (1.5 * workers), SMALLEST_BATCH_BYTES), LARGEST_BATCH_BYTES)
+        limit = min(max(left / (1.25 * workers), SMALLEST_BATCH_BYTES), LARGEST_BATCH_BYTES)
         if group and (size + file.size > limit or len(group) == MOST_FILES_IN_BATCH):
             yield tuple(group)
             group, size, left = [], 0, left - size

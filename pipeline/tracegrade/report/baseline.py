@@ -21,23 +21,17 @@ if TYPE_CHECKING:
 
 
 def write_baseline(
-    run: Run, settings: Settings, minimums: Sequence["MinimumResult"] = (), no_verdict: Sequence[str] = ()
+    db: Database, run: Run, settings: Settings, minimums: Sequence["MinimumResult"] = (), no_verdict: Sequence[str] = ()
 ) -> Path:
     """Write the run's reports, and return their folder. `no_verdict` is why a gate that was asked for gave none."""
     folder = settings.report.folder / run.name
     # Each half is many small queries, which keep only one core busy.
-    with meanwhile(lambda: _baseline_file(run, settings)) as baseline_file:
-        with run.connect() as db:
-            facts = _gather(db, run, settings, minimums, no_verdict)
+    with db.cursor() as beside, meanwhile(lambda: baseline_bytes(beside, run.manifest, settings)) as baseline_file:
+        facts = _gather(db, run, settings, minimums, no_verdict)
         page, markdown = render_page("baseline.html", **facts), render_markdown("baseline.md", **facts)
     for kind, content in (("json", baseline_file.result()), ("html", page), ("md", markdown)):
         write_file(folder / f"baseline.{kind}", content)
     return folder
-
-
-def _baseline_file(run: Run, settings: Settings) -> bytes:
-    with run.connect() as db:
-        return baseline_bytes(db, run.manifest, settings)
 
 
 def _gather(

@@ -2,6 +2,7 @@
 
 import glob
 import re
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -41,6 +42,7 @@ class Macros:
 
     def __init__(self) -> None:
         self._defined: set[str] = set()
+        self.defining = threading.Lock()  # To hold until the statements have run.
 
     def statements_for(self, names: Iterable[str]) -> list[str]:
         """What must run, in order, before a query can use these names."""
@@ -66,7 +68,7 @@ class Catalog(Macros):
         if name == "staged_fields":
             return f"create view {name} as {self._staged('fields')}"
         if name == "staged_records":
-            return f"{gathering_rows(False)}; create view {name} as {self._staged('records')}"
+            return f"{gathering_rows(False, 'global')}; create view {name} as {self._staged('records')}"
         if name == "run_records":
             return f"create view {name} as {read_sql(f'views/{name}')}"
         if name.startswith("built_") and (part := name.removeprefix("built_")) in BUILT_PARTS:
@@ -106,9 +108,9 @@ def scan(paths: Sequence[Path], *, rows: int | None = None) -> str:
     return f"select * from read_parquet({literal(names)}, hive_partitioning = false{size})"
 
 
-def gathering_rows(is_allowed: bool) -> str:
+def gathering_rows(is_allowed: bool, scope: str = "session") -> str:
     """A setting. Joins gather 2,048 rows before they pass any on, which is too many where the rows are raw records."""
-    return f"set enable_caching_operators = {is_allowed}"
+    return f"set {scope} enable_caching_operators = {is_allowed}"
 
 
 class ArrowRows:
@@ -134,10 +136,15 @@ class Database:
 
     def define(self, names: Iterable[str]) -> bool:
         """True if any of the names was new."""
-        statements = self.catalog.statements_for(names)
-        for statement in statements:
-            self.connection.execute(statement)
+        with self.catalog.defining:
+            statements = self.catalog.statements_for(names)
+            for statement in statements:
+                self.connection.execute(statement)
         return bool(statements)
+
+    def cursor(self) -> "Database":
+        """For another thread. It sees the same tables, but has its own temporary ones and variables."""
+        return Database(self.connection.cursor(), self.catalog)
 
     def execute(self, query: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
         self.define(_names_used(query))
