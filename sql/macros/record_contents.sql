@@ -1,6 +1,6 @@
 -- One row per record of a span: its content, still encoded, from wherever in the record it sits.
--- `records` has session_id, trace_id, span_key, role, layer, time_ns, is_indexed, record, and what to
--- read: reads_input, reads_tools and tail (see `ends_of`).
+-- `records` has session_id, trace_id, span_key, record_id, role, layer, time_ns, is_indexed, record, and what
+-- to read: reads_input, reads_tools and tail (see `ends_of`).
 create macro record_contents(records) as table
 with parsed as (
     select

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from tracegrade.archives import InputFile
+from tracegrade.meanwhile import meanwhile
 from tracegrade.progress import Progress
 from tracegrade.reconstruct.engines import Engine
 from tracegrade.reconstruct.versions import digest, staging_version
@@ -51,9 +52,10 @@ def stage(files: Sequence[InputFile], workplace: Workplace, engine: Engine, prog
     wanted = {file.identity: file for file in files}
     staged = _find(sorted(workplace.store.glob(f"staged/{staging_version()[:8]}-*")), wanted)
     if new := [file for identity, file in wanted.items() if identity not in staged]:
-        import pyarrow as pa
+        with meanwhile(workplace.prepare):  # Importing keeps only one core busy.
+            import pyarrow as pa
 
-        from tracegrade.reconstruct.stage_batch import stage_batch
+            from tracegrade.reconstruct.stage_batch import stage_batch
 
         groups = list(_grouped(new, engine.workers))
         batches = [Batch(group, workplace, len(groups)) for group in groups]

@@ -1,7 +1,6 @@
 """What a step needs wherever it runs: a folder to work in, a database, and a way to hand in its result."""
 
 import errno
-import secrets
 import shutil
 import threading
 from collections.abc import Iterator
@@ -11,11 +10,9 @@ from functools import lru_cache
 from pathlib import Path
 from tempfile import mkdtemp
 
-import duckdb
-
 from tracegrade.errors import UsageError
 from tracegrade.reconstruct.versions import code_version
-from tracegrade.store.database import Database, Macros
+from tracegrade.store.database import MACROS, Database, Macros
 from tracegrade.store.files import flush
 from tracegrade.store.resources import open_duckdb
 
@@ -32,7 +29,7 @@ class Workplace:
 
     @contextmanager
     def opened(self, tasks: int) -> Iterator[tuple[Path, Database]]:
-        """A new folder and catalog for each try, so that a step can be run again after its worker died.
+        """A new folder and connection for each try, so that a step can be run again after its worker died.
 
         `tasks` is how many the step has in all. If they are fewer than the workers, DuckDB uses the spare cores.
         """
@@ -40,25 +37,29 @@ class Workplace:
             raise UsageError("a worker has other versions of tracegrade or DuckDB. Install the same on every node.")
         folder = Path(mkdtemp(dir=self.scratch))
         with _opening:
-            cursor = _duckdb(self).cursor()
-            cursor.execute(f"set threads = {max(1, self.workers_per_process - tasks + 1)}")
-        with Database(cursor, Macros()) as db:
-            catalog = f"step_{secrets.token_hex(8)}"
-            cursor.execute(f"attach ':memory:' as {catalog}; use {catalog}")
+            db = _shared_database(self).cursor()
+            db.execute(f"set threads = {max(1, self.workers_per_process - tasks + 1)}")
+        with db:
             yield folder, db
-            cursor.execute(f"use memory; detach {catalog}")
         shutil.rmtree(folder)
+
+    def prepare(self) -> None:
+        """Open the database now rather than in the first step."""
+        with _opening:
+            _shared_database(self)
 
     def close(self) -> None:
         """Give back the steps' memory."""
-        _duckdb.cache_clear()
+        _shared_database.cache_clear()
 
 
 @lru_cache(maxsize=1)
-def _duckdb(workplace: Workplace) -> duckdb.DuckDBPyConnection:
+def _shared_database(workplace: Workplace) -> Database:
     """One for all the steps of a process. Several would keep giving back memory that the others must fault in again."""
     memory = workplace.memory * workplace.workers_per_process
-    return open_duckdb(Path(mkdtemp(dir=workplace.scratch)), memory, threads=1)
+    db = Database(open_duckdb(Path(mkdtemp(dir=workplace.scratch)), memory, threads=1), Macros())
+    db.define(sorted(MACROS))
+    return db
 
 
 def hand_in(finished: Path, destination: Path) -> None:

@@ -17,7 +17,7 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 BUILT_PARTS = ("records", "traces", "model_calls", "tool_calls", "agents", "evaluation_results")
 # So that a join holds its other side in memory, never these. DuckDB would guess from the first file, even a tiny one.
 OVERSTATED_ROWS = {"records": 10**12, "fields": 10**7}
-_MACROS = {path.stem for path in (SQL_FOLDER / "macros").glob("*.sql")}
+MACROS = {path.stem for path in (SQL_FOLDER / "macros").glob("*.sql")}
 _COMMENT = re.compile(r"(?m)^\s*--.*")
 _TABLE_OR_CALL = re.compile(r'\b(?:from|join|into|update|copy|table)\s+"?(\w+)|\b(\w+)\(')
 _MISSING_TABLE = re.compile(r"Table with name \W?(\w+)\W? does not exist")
@@ -54,7 +54,7 @@ class Macros:
         return statements
 
     def _definition(self, name: str) -> str | None:
-        return read_sql(f"macros/{name}") if name in _MACROS else None
+        return read_sql(f"macros/{name}") if name in MACROS else None
 
 
 class Catalog(Macros):
@@ -137,9 +137,8 @@ class Database:
     def define(self, names: Iterable[str]) -> bool:
         """True if any of the names was new."""
         with self.catalog.defining:
-            statements = self.catalog.statements_for(names)
-            for statement in statements:
-                self.connection.execute(statement)
+            if statements := self.catalog.statements_for(names):
+                self.connection.execute("\n;".join(statements))
         return bool(statements)
 
     def cursor(self) -> "Database":

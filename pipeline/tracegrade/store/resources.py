@@ -24,7 +24,7 @@ def open_duckdb(spill_folder: Path, memory: int | None = None, threads: int | No
         config["memory_limit"] = f"{memory}B"
     config["threads"] = threads or usable_cores()
     connection = duckdb.connect(config=config)
-    connection.execute("set enable_progress_bar = false")
+    connection.execute("set enable_progress_bar = false; set global parquet_metadata_cache = true")
     return connection
 
 
