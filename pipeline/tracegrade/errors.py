@@ -14,6 +14,10 @@ class TracegradeError(Exception):
     exit_code = 4
 
 
+class JudgeError(TracegradeError):
+    """A judge or a Lambda function cannot be used. Trying may have cost money."""
+
+
 class UsageError(TracegradeError):
     """Wrong usage or settings."""
 

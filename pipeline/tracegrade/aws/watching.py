@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from tracegrade.api.run import load_into
+from tracegrade.api.run import load_into, run
 from tracegrade.api.runs import prune
 from tracegrade.aws.back_off import BackOff
 from tracegrade.aws.files import held_alone
@@ -25,8 +25,8 @@ from tracegrade.aws.pulling.folder import drop_before
 from tracegrade.aws.pulling.reader import LogReader
 from tracegrade.aws.session_choice import SessionChoice
 from tracegrade.aws.watermark import Watermark
-from tracegrade.errors import TracegradeError, UsageError
-from tracegrade.evaluators import plan_scoring, score_run
+from tracegrade.errors import JudgeError, TracegradeError, UsageError
+from tracegrade.evaluators import plan_scoring
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.evaluators.per_session.ledger import Ledger
 from tracegrade.progress import SILENT, Progress
@@ -37,10 +37,6 @@ from tracegrade.settings.faults import overridden
 from tracegrade.store import Run, Store, read_sql
 
 LONGEST_WINDOW = timedelta(hours=6)
-
-
-class _JudgingFailed(TracegradeError):
-    """A failure that may have cost money, and so is not tried again at every interval."""
 
 
 @dataclass(frozen=True)
@@ -121,8 +117,8 @@ class _Watcher:
         self.folder = self.store.root / "watch" / self.name
         self.lookback = timedelta(hours=self.settings.load.lookback_hours)
         # A wrong setting or name should show now, not when the first window is due.
-        evaluators = plan_scoring(self.settings, self.sources, SILENT).evaluators
-        self.paid = [each.id for each in evaluators if isinstance(each, SessionEvaluator) and each.paid_to]
+        self.planned = plan_scoring(self.settings, self.sources, SILENT).evaluators
+        self.paid = [each.id for each in self.planned if isinstance(each, SessionEvaluator) and each.paid_to]
         self.back_off = BackOff(self.folder / "back-off.json", self.pause)
         if self.open_reader:
             self.open_reader()
@@ -141,7 +137,7 @@ class _Watcher:
             while True:
                 try:
                     yield from self._catch_up(watermark)
-                except _JudgingFailed as error:
+                except JudgeError as error:
                     # With `until` reached no later session can come to show that the judge works.
                     if once or (until and self._settled() >= until.replace(microsecond=0)):
                         raise TracegradeError(self._waiting(watermark)) from error
@@ -171,13 +167,13 @@ class _Watcher:
 
     def _catch_up(self, watermark: Watermark) -> Iterator[WatchedWindow]:
         if self.back_off.remaining:
-            raise _JudgingFailed(self.back_off.reason)
+            raise JudgeError(self.back_off.reason)
         end = self._settled()
         self.back_off.begin_try()
         while watermark.moment < end:
             try:
                 done = self._finish(watermark.moment, end)
-            except _JudgingFailed as error:
+            except JudgeError as error:
                 self.back_off.note_failure(str(error))
                 raise
             watermark.move(done.until)
@@ -217,18 +213,17 @@ class _Watcher:
             if not (silence := self._silence(stored)):
                 return stored, _end(stored)
             if until == end:
-                raise _JudgingFailed(silence)
+                raise JudgeError(silence)
             # The longer window's run replaces this one, and shows no errors if these calls used up the cap.
             self.back_off.note_failure(silence)
             length *= 2
 
     def _is_as_planned(self, stored: Run) -> bool:
-        planned = plan_scoring(self.settings, self.sources, SILENT).evaluators
         with stored.connect() as db:
             rows = db.rows("select evaluator, version, judge from evaluators where kind != 'imported'")
         used = {(row["evaluator"], row["version"], row["judge"]) for row in rows}
         # A run without turns has no evaluators, whatever the plan.
-        return not used or used == {(each.id, each.version, each.judge) for each in planned}
+        return not used or used == {(each.id, each.version, each.judge) for each in self.planned}
 
     def _silence(self, stored: Run) -> str | None:
         """What to say if a judge gave no verdict. In a small window that is too few calls for a run to stop at."""
@@ -262,17 +257,9 @@ class _Watcher:
                 if not (sessions := self.choice.among(draft.db, self.progress)):
                     return None
             settings = load_settings({"config": settings, "sessions": sessions})
-        plan = plan_scoring(settings, sources, self.progress)
-        with self.store.drafting(name, replace=True) as draft:
-            draft.manifest.series = self.name
-            load_into(draft, sources, settings, self.progress)  # A source that fails is no reason to back off.
-            try:
-                score_run(draft, plan, self.progress)
-            except TracegradeError as error:
-                if not self.paid or isinstance(error, UsageError):
-                    raise
-                raise _JudgingFailed(str(error)) from error
-            return draft.commit()
+        return run(
+            *sources, name=name, replace=True, series=self.name, report=False, progress=self.progress, config=settings
+        ).run
 
     def _own_runs(self) -> list[Run]:
         named = re.compile(rf"{re.escape(self.name)}-\d{{8}}T\d{{6}}Z")

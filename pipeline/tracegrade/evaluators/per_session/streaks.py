@@ -4,7 +4,7 @@ import threading
 from itertools import count, takewhile
 
 from tracegrade.credentials import mask_credentials
-from tracegrade.errors import TracegradeError
+from tracegrade.errors import JudgeError
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.evaluators.per_session.judges.caller import FAILURES_IN_A_ROW
 
@@ -28,7 +28,7 @@ class Streaks:
         self.next_number()
 
     def note_failure(self, number: int, session_id: str, reason: str) -> None:
-        """Raise TracegradeError if it makes a streak too long."""
+        """Raise JudgeError if it makes a streak too long."""
         with self._lock:
             self._failed_sessions[number] = session_id
             has_failed = self._failed_sessions.__contains__
@@ -37,7 +37,7 @@ class Streaks:
         enough_sessions = SESSIONS_FROM_THE_START if 0 in streak else SESSIONS_LATER
         if len(streak) >= FAILURES_IN_A_ROW and len(sessions) >= enough_sessions:
             why = mask_credentials(reason) if self._content else "With content off, the reply is not shown."
-            raise TracegradeError(
+            raise JudgeError(
                 f"{self._evaluator.id} got no verdict from {self._evaluator.judge or self._evaluator.source} "
                 f"in {len(streak)} calls in a row. {why}\n"
                 "  Check the model or function, and its endpoint. Verdicts so far are kept, and the next run resumes."

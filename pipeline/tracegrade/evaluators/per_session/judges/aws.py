@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from tracegrade.archives.aws_session import aws_errors, client
-from tracegrade.errors import TracegradeError, UsageError
+from tracegrade.errors import JudgeError, UsageError
 from tracegrade.evaluators.per_session.judges.protocol import CallFailed, names_unknown_model, rejection
 
 _THROTTLED = {"ThrottlingException", "TooManyRequestsException", "ServiceQuotaExceededException"}
@@ -21,7 +21,7 @@ def aws_client(service: str, timeout_seconds: float, connections: int, **config:
 
 @contextmanager
 def aws_failures(doing: str) -> Iterator[None]:
-    """Raise CallFailed for what concerns one call, and TracegradeError for what would fail them all."""
+    """Raise CallFailed for what concerns one call, and JudgeError for what would fail them all."""
     from botocore import exceptions as sdk
     from botocore.parsers import ResponseParserError
 
@@ -57,4 +57,4 @@ def _ends_the_run(doing: str) -> Iterator[None]:
         with aws_errors(doing):
             yield
     except UsageError as error:
-        raise TracegradeError(str(error)) from error
+        raise JudgeError(str(error)) from error

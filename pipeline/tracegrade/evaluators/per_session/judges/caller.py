@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from tracegrade.errors import TracegradeError
+from tracegrade.errors import JudgeError, TracegradeError
 from tracegrade.evaluators.per_session.budget import Account, Budget, Tokens
 from tracegrade.evaluators.per_session.judges.protocol import CallFailed, Failure
 from tracegrade.settings.judge import JudgeSettings
@@ -119,10 +119,10 @@ class Caller:
         with self._changed:
             self._failures += 1
             if failure.kind == "unreachable" and not self._has_answered:
-                self._stop.because(TracegradeError(f"{self._callee} cannot be reached. {failure}"))
+                self._stop.because(JudgeError(f"{self._callee} cannot be reached. {failure}"))
             elif self._failures >= FAILURES_IN_A_ROW:
                 self._stop.because(
-                    TracegradeError(
+                    JudgeError(
                         f"{self._callee} failed {self._failures} times in a row. {failure}\n"
                         "  Its verdicts so far are kept: run again when it works, and the run resumes."
                     )

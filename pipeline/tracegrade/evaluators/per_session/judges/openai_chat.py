@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from tracegrade.credentials import MASK
-from tracegrade.errors import TracegradeError, import_extra
+from tracegrade.errors import JudgeError, import_extra
 from tracegrade.evaluators.per_session.budget import Tokens
 from tracegrade.evaluators.per_session.judges.chat import CUT_SHORT, ChatBackEnd, question_with_schema
 from tracegrade.evaluators.per_session.judges.protocol import CallFailed, Prompt, Reply, names_unknown_model, rejection
@@ -30,9 +30,7 @@ class OpenAIChat(ChatBackEnd):
             # A local server wants no key, but the SDK insists on one.
             key = os.environ.get("OPENAI_API_KEY") or (os.environ.get("OPENAI_BASE_URL") and "none")
             if not key:
-                raise TracegradeError(
-                    "the judge has no key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server."
-                )
+                raise JudgeError("the judge has no key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server.")
             self._client = self._sdk.OpenAI(api_key=key, timeout=self.settings.timeout_seconds, max_retries=0)
             self._create = self._client.chat.completions.with_raw_response.create
 
@@ -74,9 +72,9 @@ class OpenAIChat(ChatBackEnd):
         message = said[:500].rstrip(".")
         cause = f"cannot use the judge openai:{self.model}: {message} (HTTP {status})."
         if status in (401, 402, 403) or error.code == "insufficient_quota":
-            return TracegradeError(f"{cause} Check OPENAI_API_KEY, and the account's access and credit.")
+            return JudgeError(f"{cause} Check OPENAI_API_KEY, and the account's access and credit.")
         if status in (404, 405) or names_unknown_model(f"{error.code} {message}"):
-            return TracegradeError(f"{cause} Check the model's name, and OPENAI_BASE_URL, which usually ends in /v1.")
+            return JudgeError(f"{cause} Check the model's name, and OPENAI_BASE_URL, which usually ends in /v1.")
         if status == 429:
             wait = error.response.headers.get("retry-after", "")
             seconds = float(wait) if wait.replace(".", "", 1).isdecimal() else 0
