@@ -75,6 +75,14 @@ def test_a_gate_that_gave_no_verdict_leads(tmp_path):
     assert markdown.startswith("## ∅ No verdict: `first`\n\n- There is no previous run.")
 
 
+def test_a_report_says_what_the_stored_run_holds(tmp_path):
+    sessions = [Session([Turn(tools=[Tool("ask", failed=n < 2)], crashed=n == 5)], id=f"s{n}") for n in range(30)]
+    made = tracegrade.run(write_archive(tmp_path / "in", sessions), reports=tmp_path / "at-once")
+    later = write_baseline(made.run.connect(), made.run, load_settings({"reports": tmp_path / "later"}))
+    for name in ("baseline.json", "baseline.md", "baseline.html"):
+        assert (made.report_folder / name).read_bytes() == (later / name).read_bytes()
+
+
 def test_results_alone(report_on):
     results = [[Evaluation("tone", label="calm"), Evaluation("stars", n % 5 + 1)] for n in range(10)]
     page, markdown = report_on([Session([], evaluations=each, id=f"s{n}") for n, each in enumerate(results)])
