@@ -94,3 +94,9 @@ def test_init_changes_nothing_and_each_of_its_lines_works(command):
     assert any("NoApology" in each.id for each in plan_scoring(load_settings({}), [], SILENT).evaluators)
     assert command("init").exit_code == 2
     assert FILE.read_text() == edited
+
+
+@pytest.mark.parametrize(("option", "value"), [("since", "yesterdy"), ("max_cost", -1), ("strict", "perhaps")])
+def test_a_wrong_option_is_named_as_it_was_given(option, value):
+    with pytest.raises(UsageError, match=f"an option is wrong:\n  {option}: "):
+        load_settings({option: value})

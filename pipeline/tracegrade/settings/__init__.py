@@ -110,7 +110,7 @@ def load_settings(options: Options) -> Settings:
         section, key = _PLACES[name]
         table = values.setdefault(section, {})
         table[key] = table.get(key, {}) | dict(value) if isinstance(value, Mapping) else value
-    return validated(Settings, values, "an option is wrong")
+    return validated(Settings, values, "an option is wrong", names={_PLACES[name]: name for name in given})
 
 
 def named_store(given: str | Path | None) -> str | Path | None:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from tracegrade.errors import UsageError
 from tracegrade.settings.section import QUOTE_DOTS, Section
 
+Names = Mapping[tuple[str | int, ...], str]  # By section and key, the option that a value was given as.
 SectionT = TypeVar("SectionT", bound=Section)
 _USUAL_FAULTS = {
     r"\x00": "The file is not UTF-8 text. Save it again as UTF-8.",
@@ -23,12 +24,14 @@ _USUAL_FAULTS = {
 }
 
 
-def validated(kind: type[SectionT], values: Mapping[str, Any], heading: str, folder: Path = Path()) -> SectionT:
+def validated(
+    kind: type[SectionT], values: Mapping[str, Any], heading: str, folder: Path = Path(), names: Names | None = None
+) -> SectionT:
     """Or a UsageError that lists the faults under `heading`. Paths are relative to `folder`."""
     try:
         return kind.model_validate(values, context={"folder": folder})
     except ValidationError as error:
-        raise UsageError(f"{heading}:\n{describe_faults(error)}") from error
+        raise UsageError(f"{heading}:\n{describe_faults(error, names)}") from error
 
 
 def overridden(section: SectionT, **flags: object) -> SectionT:
@@ -45,12 +48,15 @@ def faulty_line(text: str, error: tomllib.TOMLDecodeError) -> str:
     return "\n  ".join(["", line.strip()[:200], *fixes[:1]])
 
 
-def describe_faults(error: ValidationError) -> str:
+def describe_faults(error: ValidationError, names: Names | None = None) -> str:
     """One indented line for each fault, with its place."""
-    return "\n".join(
-        "  " + ": ".join(filter(None, [".".join(map(str, fault["loc"])), _fault_text(fault)]))
-        for fault in error.errors()
-    )
+    lines = []
+    for fault in error.errors():
+        place = fault["loc"]
+        if names and place[:2] in names:
+            place = (names[place[:2]], *place[2:])
+        lines.append("  " + ": ".join(filter(None, [".".join(map(str, place)), _fault_text(fault)])))
+    return "\n".join(lines)
 
 
 def _fault_text(fault: Mapping[str, Any]) -> str:
