@@ -8,8 +8,9 @@ with parsed as (
             "traceId": "json", "spanId": "json", "parentSpanId": "json", "flags": "bigint", "name": "json",
             "kind": "varchar", "startTimeUnixNano": "bigint", "endTimeUnixNano": "bigint", "timeUnixNano": "bigint",
             "observedTimeUnixNano": "bigint", "severityNumber": "json", "severityText": "json", "eventName": "json",
-            "droppedAttributesCount": "bigint", "droppedEventsCount": "bigint",
-            "status": {"code": "varchar", "message": "varchar"}, "body": VALUE, "attributes": ATTRIBUTES,
+            "droppedAttributesCount": "bigint", "droppedEventsCount": "bigint", "droppedLinksCount": "bigint",
+            "traceState": "json", "status": {"code": "varchar", "message": "varchar"},
+            "body": VALUE, "attributes": ATTRIBUTES,
             "events": [{"name": "json", "timeUnixNano": "bigint", "attributes": ATTRIBUTES}],
             "links": [{
                 "traceId": "json", "spanId": "json", "traceState": "json", "flags": "bigint", "attributes": "json"
@@ -26,6 +27,7 @@ select
         '"traceId":', coalesce(i.traceid::varchar, '""'),
         ',' || member('spanId', i.spanid),
         ',' || member('parentSpanId', nullif(i.parentspanid::varchar, '""')),
+        ',' || member('traceState', nullif(i.tracestate::varchar, '""')),
         ',' || member('flags', i.flags),
         ',' || member('name', i.name),
         ',' || member('kind', span_kind(i.kind)),
@@ -38,6 +40,7 @@ select
         ',' || member('eventName', i.eventname),
         ',' || member('droppedAttributesCount', nullif(i.droppedattributescount, 0)),
         ',' || member('droppedEventsCount', nullif(i.droppedeventscount, 0)),
+        ',' || member('droppedLinksCount', nullif(i.droppedlinkscount, 0)),
         case when i.starttimeunixnano is not null then ',"status":' || span_status(i.status.code, i.status.message) end,
         ',"links":[' || joined(list_transform(i.links, lambda link: span_link(
             link.traceid,

@@ -28,6 +28,8 @@ CONTEXT = {
 }
 SPAN = CONTEXT | {
     "parentSpanId": "c" * 16,
+    "traceState": "ot=th:8",
+    "droppedLinksCount": 2,
     "name": "step",
     "kind": "CLIENT",
     "startTimeUnixNano": START,

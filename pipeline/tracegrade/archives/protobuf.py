@@ -98,11 +98,13 @@ def _span(span: Any) -> dict[str, Any]:
     status = span.status
     return _common(span) | {
         "parentSpanId": span.parent_span_id.hex(),
+        "traceState": span.trace_state,
         "name": span.name,
         "kind": _KINDS.get(span.kind),
         "startTimeUnixNano": span.start_time_unix_nano,
         "endTimeUnixNano": span.end_time_unix_nano,
         "droppedEventsCount": span.dropped_events_count,
+        "droppedLinksCount": span.dropped_links_count,
         "status": {"code": _CODES.get(status.code)} | ({"message": status.message} if status.message else {}),
         "links": [_link(link) for link in span.links],
         "events": [
