@@ -50,7 +50,7 @@ split as (
         *,
         -- Most sources count cached tokens as input too. These are the signs of one that does not.
         if(
-            input_tokens < cached_tokens or framework = 'claude-agent-sdk'
+            input_tokens < cached_tokens or has_trait(framework, 'counts_cache_apart')
             or total_tokens = input_tokens + output_tokens + cached_tokens,
             input_tokens, input_tokens - cached_tokens
         ) as uncached_tokens

@@ -36,7 +36,10 @@ with wrapped as (
     select
         contents.span_key as result_key,
         nodes.framework,
-        if(nodes.framework = 'langgraph', tool_message_json(contents.output_text), contents.output_text) as value
+        case
+            when has_trait(nodes.framework, 'prints_tool_messages') then tool_message_json(contents.output_text)
+            else contents.output_text
+        end as value
     from tool_contents as contents
     inner join nodes on contents.span_key = nodes.span_key
     union all
@@ -83,8 +86,7 @@ select
     ) as name,
     coalesce(contents.call_id, results.call_id) as call_id,
     tool_arguments(contents.input_text) as arguments,
-    -- Further arguments on a span are defaults, unless the framework injects its own state.
-    nodes.framework not in ('langgraph', 'llamaindex') as shows_defaults,
+    not has_trait(nodes.framework, 'injects_state') as shows_defaults,
     results.value as result,
     -- ADK asks for approval by returning an error.
     (nodes.failed or (coalesce(results.failed, false) and not nodes.is_paused))

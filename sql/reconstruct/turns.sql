@@ -70,7 +70,8 @@ asides as (
     inner join nodes as checked on guard.owner_key = checked.owner_key
     where
         requests.role = 'model' and guard.role = 'agent' and checked.role = 'agent'
-        and guard.framework = 'openai-agents' and guard.start_ns > checked.start_ns and guard.end_ns < checked.end_ns
+        and has_trait(guard.framework, 'files_guards_beside')
+        and guard.start_ns > checked.start_ns and guard.end_ns < checked.end_ns
         and guard.trace_key not in (select trace_key from nodes where role = 'handoff')
         and checked.span_key in (select owner_key from nodes where role = 'model')
 ),
@@ -143,8 +144,8 @@ top as (
         said.opening_prompt,
         nodes.role = 'agent' and awaits_approval(nodes.framework, said.answer, said.ends_in_request) as is_waiting,
         if(is_waiting or goes_on, null, readable(said.answer, is_verbatim := nodes.role = 'model')) as answer,
-        -- A graph ends on a tool's result when the tool returns directly, or takes the structured response.
-        if(nodes.role = 'agent' and nodes.framework = 'langgraph', said.closing_result, null) as closing_result,
+        if(nodes.role = 'agent' and has_trait(nodes.framework, 'ends_on_results'), said.closing_result, null)
+            as closing_result,
         agent_json.json_input,
         if(goes_on, null, agent_json.json_output) as json_output
     from nodes
@@ -232,8 +233,7 @@ candidates as (
         end) as tool_answer,
         if(gathered.is_unread_input, named_input(gathered.json_input), null) as input_field,
         named_output(gathered.unread_output) as output_field,
-        -- These frameworks record an agent's arguments and result by name, even if there is only one.
-        is_call_record(gathered.json_input) or activity.framework in ('crewai', 'smolagents') as names_values,
+        is_call_record(gathered.json_input) or has_trait(activity.framework, 'names_values') as names_values,
         -- With the agent's span lost, a last request with other tools or another prompt may be a sub-agent's.
         not activity.has_agent and (
             (activity.is_torn and last_step.first_key <> activity.first_model_key)
