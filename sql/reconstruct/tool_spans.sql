@@ -88,10 +88,8 @@ select
     tool_arguments(contents.input_text) as arguments,
     not has_trait(nodes.framework, 'injects_state') as shows_defaults,
     results.value as result,
-    -- ADK asks for approval by returning an error.
     (nodes.failed or (coalesce(results.failed, false) and not nodes.is_paused))
-    and (nodes.framework = 'google-adk' and contains(results.value, 'This tool call requires confirmation')) is not true
-        as failed,
+    and asks_confirmation(nodes.framework, results.value) is not true as failed,
     coalesce(contents.exception, nodes.error) as error,
     contents.tool_description as description,
     contents.tool_parameters as parameters

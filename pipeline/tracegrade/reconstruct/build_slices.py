@@ -17,7 +17,7 @@ from tracegrade.reconstruct.workspace import hand_in
 from tracegrade.store import Database, literal, read_sql
 from tracegrade.store.database import BUILT_PARTS, gathering_rows, scan
 
-RULES = ("scopes", "roles", "false_tools", "traits")
+RULES = ("scopes", "roles", "false_tools", "traits", "wording")
 LONGEST_LITERAL = 1_000_000
 _BY_SLICE = (
     "format parquet, partition_by slice, write_partition_columns, compression zstd, compression_level 1, "
