@@ -5,10 +5,14 @@ import shutil
 import subprocess
 import sys
 from decimal import Decimal
+from pathlib import Path
 
 import polars as pl
 import pytest
 
+import tracegrade
+from support.recordings import FIXTURES
+from support.telemetry import Session, write_archive
 from tracegrade.cli import console
 from tracegrade.store import tables
 from tracegrade.store.querying import named_queries
@@ -181,3 +185,14 @@ def test_named_queries_give_the_same_rows_in_the_shell_whichever_schema_is_in_us
     subprocess.run(words, input=f"use latest;\n{copies}", text=True, check=True, cwd=tmp_path)
     for name in named_queries():
         assert json.loads((tmp_path / f"{name}.json").read_text()) == ask(name), name
+
+
+def test_cost_by_model_counts_an_agent_that_records_only_its_totals(command):
+    recorded = FIXTURES / "recorded/claude-agent-sdk__openinference/otlp.jsonl.gz"
+    made = tracegrade.run(recorded, write_archive(Path("export"), [Session()]), report=False)
+    turns = made.turns.filter(token_source="agent")
+    claude, other = json.loads(command("sql", "cost_by_model", "--format", "json").stdout)
+    assert (claude["model"], claude["calls"], claude["agent_totals"]) == ("claude-sonnet-4-6", None, len(turns))
+    assert claude["input_tokens"] == turns["input_tokens"].sum()
+    assert claude["known_cost_usd"] == pytest.approx(turns["cost_usd"].sum(), abs=1e-6)
+    assert (other["model"], other["calls"], other["agent_totals"], other["input_tokens"]) == ("gpt-4o-mini", 1, 0, 100)
