@@ -184,3 +184,8 @@ def test_a_small_service_cannot_fail_unseen(db):
 def test_a_wrong_minimum(db, minimums, message):
     with pytest.raises(UsageError, match=message):
         weigh(db, **minimums)
+
+
+def test_a_flag_wins_over_the_file_however_each_spells_the_evaluator(db, tmp_path):
+    (tmp_path / "tracegrade.toml").write_text("[scoring.minimums]\nRATE = 0.99\n")
+    assert [(result.minimum, result.status) for result in weigh(db, rate=0.8)] == [(0.8, "met")]

@@ -35,10 +35,14 @@ def check_minimums(db: Database, settings: Settings) -> list[MinimumResult]:
     summaries = db.rows("select * from service_summary where coverage is not null order by service")
     known = [evaluator.id for evaluator in known_evaluators(settings)]
     several = len({summary["service"] for summary in summaries}) > 1
-    results = []
-    for typed, minimum in settings.scoring.minimums.items():
+    # Of two spellings of one evaluator the later wins, and flags come after the file.
+    minimums = {
         # With nothing loaded, a name that we do not know may still be right.
-        name = find_id(typed, in_run) or (resolve_id(typed, [*in_run, *known]) if in_run else typed)
+        find_id(typed, in_run) or (resolve_id(typed, [*in_run, *known]) if in_run else typed): minimum
+        for typed, minimum in settings.scoring.minimums.items()
+    }
+    results = []
+    for name, minimum in minimums.items():
         if evaluator := in_run.get(name):
             refuse_off_scale(name, minimum, evaluator["low"], evaluator["high"])
             reason = f"{name} applies to no session of this run."
