@@ -61,10 +61,12 @@ def test_no_sessions_gives_the_reason(report_on):
     assert "--scope unheard.of" in page
 
 
-def test_an_incomplete_run_says_so_first(tmp_path):
+@pytest.mark.parametrize(("minimums", "exit_code"), [({}, 0), ({"Check.Latency": 1}, 3)])
+def test_an_incomplete_run_says_so_first(tmp_path, minimums, exit_code):
     archive = write_archive(tmp_path / "in", [Session() for _ in range(200)], name="spans.gz") / "spans.gz"
     archive.write_bytes(archive.read_bytes()[:-2000])
-    result = tracegrade.run(archive, store=tmp_path / "store", reports=tmp_path)
+    result = tracegrade.run(archive, store=tmp_path / "store", reports=tmp_path, minimums=minimums)
+    assert result.exit_code == exit_code
     assert (result.report_folder / "baseline.md").read_text(encoding="utf-8").startswith("## ∅ Incomplete run")
 
 
