@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import timedelta
 from importlib import import_module
 
 import polars as pl
@@ -32,6 +33,12 @@ def test_sql_gives_frames_and_usage_errors(result):
     assert total["tokens"].dtype.is_integer()
     with pytest.raises(tracegrade.UsageError, match="nope"):
         result.sql("select nope from turns")
+
+
+def test_a_difference_of_times_is_a_duration(result):
+    found = result.sql("select ended_at - started_at as took, duration_ms from turns order by duration_ms desc")
+    assert found["took"].to_list() == [timedelta(milliseconds=each) for each in found["duration_ms"]]
+    assert found["duration_ms"].is_sorted(descending=True)
 
 
 def test_show_prefers_the_whole_id(result):

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
 
+from duckdb import DuckDBPyRelation, SQLExpression
+
 from tracegrade.api.stores import StoreOptions, open_store
 from tracegrade.store import Run, Store
 from tracegrade.store.querying import answered
@@ -26,7 +28,17 @@ def frame(store: Store, runs: Sequence[Run], query: str) -> "pl.DataFrame":
     with answered(store, runs, query) as (_, result):
         if result is None:
             return pl.DataFrame()
-        found: pl.DataFrame = result.pl()
-        # `sum` gives 128-bit integers, which arrive as decimals of no places, and dividing those would round.
-        wide = [name for name, kind in zip(found.columns, result.types, strict=True) if kind.id == "hugeint"]
-    return found.cast(dict.fromkeys(wide, pl.Int128))
+        kinds = [kind.id for kind in result.types]
+        found: pl.DataFrame = (_in_microseconds(result) if "interval" in kinds else result).pl()
+    # `sum` gives 128-bit integers, which arrive as decimals of no places, and dividing those would round.
+    casts = {"hugeint": pl.Int128(), "interval": pl.Duration("us")}
+    return found.cast({name: casts[kind] for name, kind in zip(found.columns, kinds, strict=True) if kind in casts})
+
+
+def _in_microseconds(result: DuckDBPyRelation) -> DuckDBPyRelation:
+    """Polars cannot read an interval, which is what subtracting two times gives."""
+    columns = [
+        SQLExpression(f"epoch_us(#{place})" if kind.id == "interval" else f"#{place}").alias(name)
+        for place, (name, kind) in enumerate(zip(result.columns, result.types, strict=True), 1)
+    ]
+    return result.project(*columns)
