@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import tracegrade
+from support.telemetry import Session, write_archive
 from tracegrade.report.folders import write_file
 from tracegrade.store import Store
 
@@ -106,3 +107,10 @@ def test_prune_waits_for_a_run_in_progress(store):
         draft.commit()
     pruning.join()
     assert names(store.root / "staged") == ["new"]
+
+
+def test_a_pruned_run_is_not_read_as_an_empty_one():
+    result = tracegrade.run(write_archive(Path("export"), [Session()]), name="monday", report=False)
+    tracegrade.prune("monday")
+    with pytest.raises(tracegrade.UsageError, match="the run 'monday' has been removed"):
+        result.sql("select count(*) from sessions")

@@ -129,6 +129,9 @@ class Store:
         return [runs[name] for name in dict.fromkeys(names or runs)]
 
     def connect(self, runs: Sequence[Run]) -> Database:
+        for run in runs:
+            if not run.folder.exists():  # Its tables would read as empty.
+                raise UsageError(f"the run {run.name!r} has been removed from the store {self.root}.")
         catalog = Catalog(self.root, [(run.folder, run.manifest) for run in runs])
         return Database(open_duckdb(self.spill_folder(), usable_memory(self.memory)), catalog)
 
