@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+import tracegrade
+from support.telemetry import Session, write_archive
 from tracegrade.cli.main import app
 
 SAMPLE = Path(__file__).parents[2] / "sample_data"
@@ -53,3 +55,11 @@ def test_an_archive_without_sessions_has_no_verdict(folder, tmp_path):
     result = invoke(folder, "compare", "main", tmp_path / "notes.txt")
     assert result.exit_code == 3
     assert "The candidate has no sessions." in result.stdout
+
+
+def test_two_archives_of_one_name_are_told_apart(tmp_path):
+    sides = [write_archive(tmp_path / branch / "traces", [Session()], seed=branch) for branch in ("main", "change")]
+    found = tracegrade.compare(*sides)
+    before, after = tracegrade.runs()["run"]
+    assert (found.baseline.name, found.candidate.name) == (before, after)
+    assert found.report_folder == Path("reports", f"{before}-vs-{after}")

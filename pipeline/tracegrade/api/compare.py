@@ -69,6 +69,8 @@ def compare(
             "Make new runs first, with: tracegrade run RUN --name NEW"
         )
     before, after = (_load(side, settings, archives, progress) if isinstance(side, str) else side for side in found)
+    if before.snapshot.name == after.snapshot.name:  # As for main/traces and change/traces.
+        before, after = _named_as_stored(before), _named_as_stored(after)
     with progress.task("Comparing"):
         comparison = compare_snapshots(before.snapshot, after.snapshot, settings)
     if not report:
@@ -168,6 +170,10 @@ def _load(source: str, settings: Settings, archives: int, progress: Progress) ->
     ).run
     progress.note(f"Stored {source} as the run {made.name}")
     return Loaded(replace(_stored(made, settings).snapshot, name=default_name([source]).rsplit("-", 2)[0]), made)
+
+
+def _named_as_stored(side: Loaded) -> Loaded:
+    return replace(side, snapshot=replace(side.snapshot, name=side.run.name)) if side.run else side
 
 
 def _label(text: str) -> str:
