@@ -114,3 +114,11 @@ def test_a_pruned_run_is_not_read_as_an_empty_one():
     tracegrade.prune("monday")
     with pytest.raises(tracegrade.UsageError, match="the run 'monday' has been removed"):
         result.sql("select count(*) from sessions")
+
+
+def test_a_comparison_with_a_runs_baseline_file_goes_with_the_run():
+    export = write_archive(Path("export"), [Session()])
+    tracegrade.run(export, name="v1.4+b7")
+    tracegrade.run(export, name="next", against="reports/v1.4+b7/baseline.json")
+    tracegrade.prune("v1.4+b7")
+    assert names("reports") == ["next"]

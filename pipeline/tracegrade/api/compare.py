@@ -177,5 +177,5 @@ def _named_as_stored(side: Loaded) -> Loaded:
 
 
 def _label(text: str) -> str:
-    """Safe as part of a folder's name."""
-    return "-".join(re.findall(r"\w[\w.]*", text))[:60] or "baseline"
+    """Safe as part of a folder's name. A run's name keeps its signs, so that `prune` finds the comparison."""
+    return "-".join(re.findall(r"\w[\w.+@=-]*", text))[:60] or "baseline"
