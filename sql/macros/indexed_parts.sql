@@ -148,6 +148,16 @@ aligned as (
     ) as totals using (session_id, trace_id, span_key, direction)
 ),
 
+failures as (
+    select distinct
+        session_id,
+        trace_id,
+        span_key,
+        unnest(failed_ids) as call_id,
+        true as failed
+    from layers
+),
+
 restored as (
     select
         session_id,
@@ -159,9 +169,11 @@ restored as (
         call_id,
         name,
         nested,
+        failures.failed,
         coalesce(content, json_text(entries.entry)) as text
     from aligned
     left join entries using (session_id, trace_id, span_key, direction, entry_index)
+    left join failures using (session_id, trace_id, span_key, call_id)
 ),
 
 split as (
@@ -180,7 +192,7 @@ split as (
         end as whole_text,
         if(
             role = 'tool' or call_id is not null,
-            [message_part('result', to_json(whole_text), call_id, name)],
+            [message_part('result', to_json(whole_text), call_id, name, failed)],
             [message_part('text', whole_text)]
         ) || list_transform(
             list_filter(coalesce(nested, []), lambda leaf: leaf.is_call and leaf.field = 'name'),

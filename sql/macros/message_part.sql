@@ -3,7 +3,7 @@
 create macro message_part(kind, value, call_id := null, name := null, failed := null) as {
     'kind': kind::varchar,
     'value': value::varchar,
-    'call_id': call_id::varchar,
+    'call_id': nullif(call_id::varchar, ''),
     'name': name::varchar,
     'failed': failed::boolean
 };

@@ -1,12 +1,12 @@
--- The attribute that matters among those moved to one side of an event record: OTel messages, or else the first.
+-- The attribute that matters among those moved to one side of an event record: OTel messages, as text or as
+-- structure, or else the first.
 -- A model's plain messages, alone or after their reprs, are its history: then the last.
 create macro moved_document(entries, span_role) as
 case
     when entries is not null
         then entries[coalesce(
             list_position(list_transform(
-                entries,
-                lambda entry: starts_with(entry.content, '"[{') and contains(left(entry.content, 60), '\"parts\"')
+                entries, lambda entry: regexp_matches(left(entry.content, 60), '^"?\[\{.*"parts\\?"')
             ), true),
             case
                 when span_role = 'model' and len(entries) > 1 and entries[-1].role <> 'system'

@@ -6,7 +6,7 @@ with parsed as (
     select
         *,
         from_json(record, '{
-            "eventName": "varchar",
+            "eventName": "varchar", "droppedAttributesCount": "uinteger",
             "body": {
                 "input": {"messages": [{"role": "varchar", "content": "json"}]},
                 "output": {"messages": [{"role": "varchar", "content": "json"}]}
@@ -50,6 +50,7 @@ located as (
         * exclude (r, record),
         unnest(r.attributes),
         r.events,
+        r.droppedattributescount > 0 as has_dropped,
         -- In an event record a moved attribute is text, and a moved span event is an object.
         r.body.input.messages as moved_input,
         r.body.output.messages as moved_output,
@@ -87,7 +88,10 @@ placed as (
 bounded as (
     select
         *,
-        if(list_max(places) - tail > 16, list_max(places) - tail, 0) as first_kept
+        if(list_max(places) - tail > 16, list_max(places) - tail, 0) as first_kept,
+        -- At its limit, an SDK drops either the oldest attributes or the newest. In the second case the last message
+        -- that is left is an old one, so only the whole request can be believed.
+        (has_dropped and list_contains(places, 0) and not list_contains(places, -1)) is true as is_cut_short
     from placed
 ),
 
@@ -95,7 +99,9 @@ trimmed as (
     select
         *,
         list_transform(
-            places, lambda place: place = -1 or (reads_input and place >= 0 and (place < 2 or place >= first_kept))
+            places,
+            lambda place: place = -1
+            or (reads_input and not is_cut_short and place >= 0 and (place < 2 or place >= first_kept))
         ) as is_kept,
         if(reads_tools, list_transform(places, lambda place: place = -2), null) as is_tool,
         list_where(all_keys, is_tool) as tool_keys,
@@ -108,7 +114,7 @@ sided as (
         *,
         list_where(all_keys, is_kept) as indexed_keys,
         list_where(all_values, is_kept) as indexed_values,
-        list_max(places) >= 0 as has_indexed_input,
+        list_max(places) >= 0 and not (is_cut_short and a."input.mime_type" is not null) as has_indexed_input,
         list_contains(places, -1) as has_indexed_output,
         case when reads_input or reads_tools then coalesce(
             case
@@ -184,7 +190,12 @@ select
     tail,
     -- An attribute comes before what was moved out of the same span, and both before a nested span's.
     2 * layer + is_moved::integer as rank,
-    if(has_indexed_input or not reads_input, null, input_text) as input_text,
+    case
+        when has_indexed_input or not reads_input then null
+        -- Beside indexed messages, a list of texts is their Python reprs.
+        when is_indexed and coalesce(a."input.value", json_text(moved_input[1].content)) ^@ '{"messages": ["' then null
+        else input_text
+    end as input_text,
     output_text,
     case when reads_input and role <> 'tool' then coalesce(
         a."gen_ai.system_instructions",
@@ -198,6 +209,10 @@ select
     a."output.mime_type" is not null as has_output_value,
     list_filter(moved_input, lambda entry: is_indexed and reads_input) as input_entries,
     list_filter(moved_output, lambda entry: is_indexed) as output_entries,
+    case
+        when is_indexed and reads_input and regexp_matches(a.input_text, '"(is_error": ?true|status": ?"error")')
+            then failed_call_ids(a.input_text)
+    end as failed_ids,
     indexed_keys,
     indexed_values,
     first_kept > 0 as is_trimmed,

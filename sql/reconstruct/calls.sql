@@ -166,6 +166,17 @@ replays as (
             and not (
                 unanswered.request_key is not null and unanswered.call_id <> replayed.call_id and replayed.name is null
             ) is true
+        union all
+        -- With no ids, and a sub-agent's requests in between: the results in the same agent's next request.
+        select
+            unanswered.row_key,
+            replayed.replay_key,
+            (2, 0, 0) as rank
+        from unanswered
+        inner join model_steps on unanswered.model_key = model_steps.span_key
+        inner join replayed
+            on model_steps.own_next_key = replayed.next_key and unanswered.place_from_end = replayed.place_from_end
+        where unanswered.call_id is null and coalesce(unanswered.name = replayed.name, true)
     ) as candidates
     group by row_key
 )
@@ -180,7 +191,7 @@ select
     end as result,
     case
         when joined.failed or replayed.failed or results.failed then true
-        when joined.span_key is not null or replayed.replay_key is not null then false
+        when joined.span_key is not null or replayed.value is not null then false
     end as failed
 from joined
 left join replays on joined.row_key = replays.row_key

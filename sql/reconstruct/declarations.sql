@@ -39,9 +39,11 @@ defined as (
     select
         tools_hash,
         first_found([tool -> 'function', tool -> 'toolSpec', tool]) as definition,
-        if(
-            starts_with(tool, '"'), json_text(tool), coalesce(definition ->> 'name', definition ->> 'type')
-        ) as name,
+        case
+            when not starts_with(tool, '"') then coalesce(definition ->> 'name', definition ->> 'type')
+            when not is_object_dump(json_text(tool)) then json_text(tool)
+            else nullif(regexp_extract(tool, '^"\w+\(name=''([^'']+)', 1), '')
+        end as name,
         definition ->> 'description' as description,
         first_found(json_extract(definition, [
             '$.parameters', '$.inputSchema', '$.input_schema', '$.parameters_json_schema', '$.parametersJsonSchema'
@@ -99,5 +101,7 @@ inherited as (
 select
     * exclude (whole_hash, latest_hash),
     -- One agent span can cover several agents, as in a graph. They differ in their tools.
-    min(span_key) over (partition by context_key, tools_hash) as first_key
+    min(span_key) over agent as first_key,
+    lead(span_key) over agent as own_next_key
 from inherited
+window agent as (partition by context_key, tools_hash order by span_key)

@@ -20,6 +20,7 @@ select
     row_number() over (order by parts.span_key, parts.message_index, parts.part_index)::integer as replay_key,
     model_steps.span_key as model_key,
     model_steps.context_key,
+    model_steps.next_key,
     parts.call_id,
     parts.name,
     parts.value,

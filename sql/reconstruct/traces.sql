@@ -77,6 +77,19 @@ client_only as (
     group by trace_key
 ),
 
+-- With no tool spans, calls show only in a model's output. The turn went on from a request whose output is missing.
+unseen_calls as (
+    select distinct nodes.trace_key
+    from model_steps
+    inner join nodes on model_steps.span_key = nodes.span_key
+    left join said on model_steps.span_key = said.span_key
+    where
+        model_steps.next_key is not null and not nodes.failed
+        and (nodes.treatment <> 'framework' or has_trait(nodes.framework, 'leaves_tools_untraced'))
+        and (said.has_output is not true or nodes.has_dropped)
+        and nodes.trace_key not in (select trace_key from nodes where role = 'tool')
+),
+
 unattached as (
     select distinct entries.trace_key
     from entries
@@ -102,6 +115,7 @@ joined as (
             false
         ) as is_turn,
         coalesce(left_out.problems, []) || coalesce(client_only.problems, []) as scope_problems,
+        unseen_calls.trace_key is not null as has_unseen_calls,
         unattached.trace_key is not null as has_unattached
     from identified
     left join exchanges on identified.trace_key = exchanges.trace_key
@@ -109,6 +123,7 @@ joined as (
     left join tools on identified.trace_key = tools.trace_key
     left join left_out on identified.trace_key = left_out.trace_key
     left join client_only on identified.trace_key = client_only.trace_key
+    left join unseen_calls on identified.trace_key = unseen_calls.trace_key
     left join unattached on identified.trace_key = unattached.trace_key
 )
 
@@ -155,6 +170,7 @@ select
                 if(has_unattached and is_spanless is not true, 'content_without_span', null),
                 if(is_turn and lost_agent, 'last_spans_lost', null),
                 if(is_turn and is_torn and not lost_agent, 'parent_spans_missing', null),
+                if(is_turn and has_unseen_calls, 'tool_calls_unknown', null),
                 if(is_turn and known_session_id is null, 'session_id_missing', null),
                 if(is_turn and has_conflict, 'session_id_conflict', null),
                 if(is_turn and has_dropped, 'attributes_dropped', null)

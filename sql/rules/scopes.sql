@@ -26,6 +26,7 @@ from (
     ('agent_framework.*', 'agent-framework', 'framework'),
     ('semantic_kernel\..*', 'semantic-kernel', 'framework'),
     ('opentelemetry\.instrumentation\.botocore.*|@opentelemetry/instrumentation-aws-sdk', null, 'client'),
+    ('com\.anthropic\.sdk\..*', null, 'client'),
     ('.*instrumentation[.-](httpx|urllib3?|requests|aiohttp_(client|server)|http|undici|grpc)', null, 'plumbing'),
     ('.*instrumentation[.-](starlette|fastapi|asgi|wsgi|flask|django|express|threading)', null, 'plumbing'),
     ('.*instrumentation[.-]mcp|mcp-python-sdk', null, 'plumbing'),

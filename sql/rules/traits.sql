@@ -10,6 +10,8 @@ list_contains(
         when 'files_guards_beside' then ['openai-agents']
         -- A tool's span has arguments that the framework added, and that are no defaults.
         when 'injects_state' then ['langgraph', 'llamaindex']
+        -- Its agents run tools without a span for each.
+        when 'leaves_tools_untraced' then ['haystack']
         -- An agent's arguments and result are recorded by name, even if there is only one.
         when 'names_values' then ['crewai', 'smolagents']
         -- A tool's result may be recorded as Python prints a ToolMessage.

@@ -33,7 +33,7 @@ pairs as (
         expectations.session_id,
         expectations.expected,
         coalesce(trajectories.steps, []) as steps,
-        expectations.session_id in (select session_id from checked_turns where lost_spans) as lost_spans
+        expectations.session_id in (select session_id from checked_turns where lost_calls) as lost_calls
     from expectations
     left join trajectories using (session_id)
 ),
@@ -43,13 +43,13 @@ cases as (
     select
         expected,
         steps,
-        lost_spans,
+        lost_calls,
         list(session_id) as session_ids,
         flatten(steps) as actual,
         list_histogram(actual) as made,
         coalesce(made[''], 0) as unnamed
     from pairs
-    group by expected, steps, lost_spans
+    group by expected, steps, lost_calls
 ),
 
 shortfalls as (
@@ -79,14 +79,14 @@ verdicts as (
     select
         unnest(session_ids) as session_id,
         -- A lost or unnamed call may have been any tool, so a failure stands only where it could not have helped.
-        case when len(missing) = 0 then true when len(missing) > unnamed and not lost_spans then false end as any_order,
+        case when len(missing) = 0 then true when len(missing) > unnamed and not lost_calls then false end as any_order,
         case
             when matched = len(expected) then true
-            when (unnamed = 0 and not lost_spans) or not any_order then false
+            when (unnamed = 0 and not lost_calls) or not any_order then false
         end as in_order,
         case
             when len(actual) = len(expected) then in_order
-            when len(actual) > len(expected) or not lost_spans then false
+            when len(actual) > len(expected) or not lost_calls then false
         end as exact_order,
         concat(
             'Expected: ' || name_list(expected) || '. Actual: ',
@@ -97,7 +97,7 @@ verdicts as (
             '.',
             case when len(missing) > 0 then ' Missing: ' || name_list(missing) || '.' end,
             case when unnamed > 0 then ' Names shown as ? were not recorded.' end,
-            case when lost_spans then ' Some spans of the session are missing.' end
+            case when lost_calls then ' Some calls of the session may not be in the archive.' end
         ) as explanation
     from progress
 )

@@ -30,7 +30,7 @@ def matches(cases, folder):
             f"create temp table checked_calls as select unnest(from_json(?, '{shape}'), max_depth := 2)",
             [json.dumps(calls)],
         )
-        db.execute("create temp table checked_turns (session_id varchar, lost_spans boolean)")
+        db.execute("create temp table checked_turns (session_id varchar, lost_calls boolean)")
         db.execute(read_sql("scoring/trajectory_matches"))
         query = "select exact_order, in_order, any_order from trajectory_matches order by session_id::integer"
         return db.execute(query).fetchall()

@@ -41,8 +41,10 @@ def test_nothing_else_is_a_turn(layout, turns):
     assert turns.keys() == {turn["trace_id"] for row in ROWS for turn in expected_turns(row, layout)}
 
 
-def test_intact_recordings_give_no_alarming_finding(db):
-    assert db.rows("select kind, subject from findings where severity <> 'info'") == []
+def test_only_a_turn_whose_calls_were_not_recorded_gives_an_alarming_finding(db, layout):
+    (cut,) = (turn for row in ROWS for turn in expected_turns(row, layout) if "tool_calls" in turn["absent"])
+    found = db.rows("select kind, count, example from findings where severity <> 'info'")
+    assert found == [{"kind": "tool_calls_unknown", "count": 1, "example": f"trace {cut['trace_id']}"}]
 
 
 def test_no_scripted_call_is_taken_for_undeclared_or_malformed(db):
@@ -81,7 +83,7 @@ def test_messages_hold_each_turns_prompt_and_answer(db):
             from messages group by trace_id
         )
         select framework, trace_id from turns left join said using (trace_id)
-        where model_call_count > 0 and (
+        where model_call_count > 0 and user_prompt is not null and (
             not coalesce(contains(array_to_string(prompts, ' '), trim(user_prompt)), false)
             or (response_source = 'model' and not contains(array_to_string(answers, ' '), response))
         )

@@ -257,7 +257,7 @@ CASES = [
         [],
     ),
     (
-        Trace("parallel-requests").agent("Q", "A").chat("one", 1, 4).chat("two", 2, 3),
+        Trace("parallel-requests").agent("Q", "A").chat("one", 1, 4, said="One.").chat("two", 2, 3),
         {"model_call_count": 2, "input_tokens": 200},
         [],
     ),
@@ -265,7 +265,7 @@ CASES = [
         Trace("wrapper-around-retries")
         .agent("Q", "A")
         .chat("wrapper", 1, 6, tokens=(200, 20))
-        .chat("first", 2, 3, parent="wrapper")
+        .chat("first", 2, 3, said="One.", parent="wrapper")
         .chat("second", 4, 5, parent="wrapper"),
         {"model_call_count": 2, "input_tokens": 200},
         [],
@@ -273,7 +273,7 @@ CASES = [
     (
         Trace("some-tokens-unknown")
         .agent("Q", "A")
-        .chat("one", 1, 2)
+        .chat("one", 1, 2, said="One.")
         .chat("two", 3, 4, tokens=(), droppedAttributesCount=2),
         {"model_call_count": 2, "input_tokens": None, "cost_usd": None},
         ["attributes_dropped"],

@@ -1,0 +1,9 @@
+-- The calls whose results a whole Anthropic or Converse request marks as errors. Indexed attributes drop the mark.
+create macro failed_call_ids(request) as
+list_transform(
+    list_filter(
+        try(json_extract(request, '$.messages[*].content[*]') || json_extract(request, '$[*].content[*].toolResult')),
+        lambda result: (result ->> 'is_error') = 'true' or (result ->> 'status') = 'error'
+    ),
+    lambda result: coalesce(result ->> 'tool_use_id', result ->> 'toolUseId')
+);
