@@ -380,6 +380,46 @@ def test_a_window_that_grows_does_not_forget_the_calls_that_used_up_the_cap(judg
     assert judged() == [("scored", 2)]
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [Fault(400, "ValidationException", "The provided model identifier is invalid."), Fault(403, "ForbiddenException")],
+    ids=lambda fault: fault.code,
+)
+def test_any_refusal_by_bedrock_is_a_broken_judge(judge, cli, monkeypatch, fault):
+    Path("tracegrade.toml").write_text('[judge]\nmodel = "bedrock:model"\n[scoring]\nevaluators = ["Helpfulness"]')
+    monkeypatch.setenv("AWS_ENDPOINT_URL", judge.url)
+    write_archive(Path("in"), [Session(start=ago(2))])
+    judge.answer = lambda request: fault
+    assert [cli("watch", "in", "--since", "3h", "--once").exit_code for _ in range(4)] == [4] * 4
+    assert len(judge.requests) == 2
+
+
+def test_a_minimum_on_a_score_that_a_window_lacks_does_not_stop_the_watch():
+    Path("tracegrade.toml").write_text("[scoring.minimums]\nquality = 0.8")
+    write_archive(Path("in"), [Session(id="unrated", start=ago(2))])
+    watch("in", since=ago(3), once=True)
+    assert scored() == [("unrated", 1)]
+
+
+def test_references_that_appear_later_do_not_have_each_try_score_again(monkeypatch):
+    write_archive(Path("in"), [Session(id="first", start=ago(9)), Session(id="second", start=ago(2))])
+    tries = []
+
+    def on_window(done):
+        Path("in/references.json").write_text('{"scenarios": [{"session_id": "second", "expected_trajectory": []}]}')
+
+    def publish(run, *_, **__):
+        tries.append(run.created_at)
+        if len(tries) == 2:
+            raise TracegradeError("down")
+
+    monkeypatch.setattr(watching, "publish_run", publish)
+    monkeypatch.setattr(watching, "time", SimpleNamespace(sleep=lambda seconds: None))
+    watch("in", since=ago(10), until=ago(1), publish_to=["scores"], on_window=on_window)
+    assert len(tries) == 3
+    assert tries[1] == tries[2]
+
+
 def test_a_bucket_that_fails_is_not_taken_for_a_broken_judge(judge, front, connect, tmp_path):
     s3 = connect("s3")
     s3.create_bucket(Bucket="outage")

@@ -72,6 +72,8 @@ def watch(
     """
     choice = SessionChoice.parse(filters, options.pop("sample", None))
     settings = load_settings(options)
+    # A watch gates nothing, and one window may lack the scores that a minimum names.
+    settings = settings.model_copy(update={"scoring": settings.scoring.model_copy(update={"minimums": {}})})
     if bool(sources) == bool(log_groups or agent):
         raise UsageError("watch either folders and s3:// prefixes, or CloudWatch with --agent or --log-group.")
     if not re.fullmatch(r"\w[\w.-]{0,59}", name):
@@ -117,8 +119,8 @@ class _Watcher:
         self.folder = self.store.root / "watch" / self.name
         self.lookback = timedelta(hours=self.settings.load.lookback_hours)
         # A wrong setting or name should show now, not when the first window is due.
-        self.planned = plan_scoring(self.settings, self.sources, SILENT).evaluators
-        self.paid = [each.id for each in self.planned if isinstance(each, SessionEvaluator) and each.paid_to]
+        planned = plan_scoring(self.settings, self.sources, SILENT).evaluators
+        self.paid = [each.id for each in planned if isinstance(each, SessionEvaluator) and each.paid_to]
         self.back_off = BackOff(self.folder / "back-off.json", self.pause)
         if self.open_reader:
             self.open_reader()
@@ -222,8 +224,9 @@ class _Watcher:
         with stored.connect() as db:
             rows = db.rows("select evaluator, version, judge from evaluators where kind != 'imported'")
         used = {(row["evaluator"], row["version"], row["judge"]) for row in rows}
+        planned = plan_scoring(self.settings, self.sources, SILENT).evaluators  # References can appear at any time.
         # A run without turns has no evaluators, whatever the plan.
-        return not used or used == {(each.id, each.version, each.judge) for each in self.planned}
+        return not used or used == {(each.id, each.version, each.judge) for each in planned}
 
     def _silence(self, stored: Run) -> str | None:
         """What to say if a judge gave no verdict. In a small window that is too few calls for a run to stop at."""

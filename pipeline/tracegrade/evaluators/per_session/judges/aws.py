@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from tracegrade.archives.aws_session import aws_errors, client
-from tracegrade.errors import JudgeError, UsageError
+from tracegrade.errors import JudgeError, TracegradeError
 from tracegrade.evaluators.per_session.judges.protocol import CallFailed, names_unknown_model, rejection
 
 _THROTTLED = {"ThrottlingException", "TooManyRequestsException", "ServiceQuotaExceededException"}
@@ -56,5 +56,5 @@ def _ends_the_run(doing: str) -> Iterator[None]:
     try:
         with aws_errors(doing):
             yield
-    except UsageError as error:
+    except TracegradeError as error:
         raise JudgeError(str(error)) from error
