@@ -66,6 +66,15 @@ def test_an_empty_window_over_a_stored_run_shows_its_times(tmp_path):
     assert explanation(tracegrade.run("whole", until="2026-09-01", **options).run).endswith(COVERED)
 
 
+@pytest.mark.parametrize("asked", [{}, {"since": "2026-09-21", "until": "2026-09-24"}])
+def test_a_run_that_is_scored_again_claims_no_wider_window_than_it_holds(tmp_path, asked):
+    options = {"store": tmp_path / "store", "report": False}
+    archive = write_archive(tmp_path / "archive", MORNING)
+    tracegrade.run(archive, name="day", since="2026-09-22", until="2026-09-23", **options)
+    load = tracegrade.run("day", **asked, **options).run.manifest.settings["load"]
+    assert (load["since"], load["until"]) == ("2026-09-22T00:00:00+00:00", "2026-09-23T00:00:00+00:00")
+
+
 def test_an_empty_window_shows_the_dated_prefixes_that_it_skipped(load_run, tmp_path):
     for day in (22, 23):
         (folder := tmp_path / "archive" / f"dt=2026-09-{day}").mkdir(parents=True)

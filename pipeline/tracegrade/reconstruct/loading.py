@@ -65,7 +65,7 @@ def reuse(draft: Draft, run: Run, settings: Settings) -> None:
     )
     manifest.versions |= run.manifest.versions
     draft.db.execute(f"insert into files by name select * exclude (run) from ({scan([run.folder / 'files.parquet'])})")
-    _roll_up(draft, settings, Selection(window(settings.load), within=run))
+    _roll_up(draft, settings, Selection(window(settings.load).within(run.manifest), within=run))
 
 
 def _account_for(draft: Draft, files: Sequence[InputFile], staged: Sequence[StagedFile]) -> None:

@@ -1,10 +1,11 @@
 """Which sessions a run keeps, and how much more it reads to see them whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from tracegrade.errors import UsageError
 from tracegrade.settings.load import LoadSettings
+from tracegrade.store.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,16 @@ class Window:
     def __str__(self) -> str:
         bounds = (("from", self.since), ("until", self.until))
         return " ".join(f"{word} {moment:%FT%TZ}" for word, moment in bounds if moment)
+
+    def within(self, stored: Manifest) -> "Window":
+        """The part of this window that a stored run covers."""
+        load = stored.settings.get("load", {})
+        since, until = (load.get(bound) and datetime.fromisoformat(load[bound]) for bound in ("since", "until"))
+        return replace(
+            self,
+            since=max(filter(None, [self.since, since]), default=None),
+            until=min(filter(None, [self.until, until]), default=None),
+        )
 
 
 def window(load: LoadSettings) -> Window:
