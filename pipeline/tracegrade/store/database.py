@@ -134,12 +134,10 @@ class Database:
     def __init__(self, connection: duckdb.DuckDBPyConnection, catalog: Macros) -> None:
         self.connection, self.catalog = connection, catalog
 
-    def define(self, names: Iterable[str]) -> bool:
-        """True if any of the names was new."""
+    def define(self, names: Iterable[str]) -> None:
         with self.catalog.defining:
             if statements := self.catalog.statements_for(names):
                 self.connection.execute("\n;".join(statements))
-        return bool(statements)
 
     def cursor(self) -> "Database":
         """For another thread. It sees the same tables, but has its own temporary ones and variables."""
@@ -147,13 +145,16 @@ class Database:
 
     def execute(self, query: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
         self.define(_names_used(query))
+        tried: set[str] = set()
         while True:
             try:
                 return self.connection.execute(query, parameters)
             except duckdb.CatalogException as error:
                 # A table named in a rarer place, such as after a comma.
-                if not self.define(_MISSING_TABLE.findall(str(error).replace('"', ""))):
+                if not (missing := set(_MISSING_TABLE.findall(str(error).replace('"', ""))) - tried):
                     raise
+                tried |= missing
+                self.define(missing)
 
     def set_variables(self, **values: object) -> None:
         """For `getvariable`, which works where parameters do not: in `copy`, views and several statements."""
