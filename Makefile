@@ -1,5 +1,6 @@
-# Needs only Python 3.11 or later. Everything is installed into .venv.
-PYTHON ?= python3
+# Needs only Python 3.14 or later. Everything is installed into .venv.
+# The version in .python-version comes first, since every dependency has a wheel for it.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -24,7 +25,7 @@ docs: install
 	$(BIN)/python docs/generate.py
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tracegrade needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "tracegrade needs Python 3.14 or later. Name one: make PYTHON=/path/to/python")'
 	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
 
 $(VENV)/.core: pyproject.toml | $(BIN)/python
