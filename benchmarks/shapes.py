@@ -10,7 +10,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import timedelta
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 from replays import replays, write_export
@@ -48,7 +48,7 @@ def tiny_objects(folder: Path, share: float, seed: int) -> Measured:
     objects, totals = int(20_000 * share), Counter[str]()
     records = replays(range(objects // 6), objects // 6, seed, totals)
     (folder / "archive").mkdir()
-    for number, some in enumerate(iter(lambda: list(islice(records, 4)), [])):
+    for number, some in enumerate(batched(records, 4, strict=False)):
         (folder / "archive" / str(number)).write_bytes(firehose(some))
     return totals["bytes"], _run(folder, totals)
 

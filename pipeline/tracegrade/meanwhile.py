@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
 @contextmanager
-def meanwhile(work: Callable[[], Result]) -> Iterator[Future[Result]]:
+def meanwhile[Result](work: Callable[[], Result]) -> Iterator[Future[Result]]:
     """Do the work on another thread while the block runs. It is done when the block ends."""
     with ThreadPoolExecutor(1) as beside:
         done = beside.submit(work)

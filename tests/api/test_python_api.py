@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 from datetime import timedelta
@@ -24,6 +25,12 @@ def test_tables_are_frames(result):
     assert result.tool_calls["arguments"].str.json_path_match("$.id").to_list() == ["1"]
     with pytest.raises(AttributeError, match="Did you mean 'turns'"):
         _ = result.turn
+
+
+def test_every_public_function_shows_its_signature():
+    functions = filter(inspect.isfunction, (getattr(tracegrade, name) for name in tracegrade.__all__))
+    signatures = {each.__name__: inspect.signature(each) for each in (*functions, tracegrade.RunResult)}
+    assert "query" in signatures["sql"].parameters
 
 
 def test_sql_gives_frames_and_usage_errors(result):

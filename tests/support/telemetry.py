@@ -37,7 +37,7 @@ class Tool:
     result: Any = "ok"  # The error's message when `failed`.
     failed: bool = False
     seconds: float = 0.25
-    sub_agent: "Turn | None" = None  # Runs inside this call, as an agent named after the tool.
+    sub_agent: Turn | None = None  # Runs inside this call, as an agent named after the tool.
     attributes: Record = field(default_factory=dict)
 
 
@@ -52,7 +52,7 @@ class Turn:
     output_tokens: int | None = 20
     cached_tokens: int | None = None
     model_seconds: float = 1.0
-    evaluations: Sequence["Evaluation"] = ()  # At trace level.
+    evaluations: Sequence[Evaluation] = ()  # At trace level.
     attributes: Record = field(default_factory=dict)  # On the agent span.
 
 

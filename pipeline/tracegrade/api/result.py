@@ -1,5 +1,7 @@
 """What `run` returns."""
 
+from __future__ import annotations  # Or `inspect.signature` would fail on names that are imported for typing.
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,8 +28,8 @@ class RunResult:
     name: str
     session_count: int
     report_folder: Path | None = None
-    minimums: "Sequence[MinimumResult]" = ()
-    comparison: "Comparison | None" = field(default=None, repr=False)
+    minimums: Sequence[MinimumResult] = ()
+    comparison: Comparison | None = field(default=None, repr=False)
     no_verdict: Sequence[str] = ()
     """Why there is no verdict, apart from what `minimums` and `comparison` say."""
 
@@ -41,11 +43,11 @@ class RunResult:
             return GATE_FAILED
         return NoVerdictError.exit_code if self.no_verdict or "no_verdict" in statuses else compared
 
-    def sql(self, query: str) -> "pl.DataFrame":
+    def sql(self, query: str) -> pl.DataFrame:
         """Run SQL, or a named query, on this run alone."""
         return frame(self.run.store, [self.run], query)
 
-    def __getattr__(self, name: str) -> "pl.DataFrame":
+    def __getattr__(self, name: str) -> pl.DataFrame:
         if name not in tables():
             raise AttributeError(f"a run has no table named {name!r}.{suggestion(name, tables())}")
         return self.sql(f"from {name}")

@@ -1,5 +1,7 @@
 """The main job: load, reconstruct, score, store, report."""
 
+from __future__ import annotations  # Or `inspect.signature` would fail on names that are imported for typing.
+
 import dataclasses
 import os
 import re
@@ -86,7 +88,7 @@ def run(
     return RunResult(made, made.name, session_count, folder, minimums, comparison, no_verdict)
 
 
-def estimate(*sources: Source, progress: Progress = SILENT, **options: Unpack[Options]) -> "Estimate":
+def estimate(*sources: Source, progress: Progress = SILENT, **options: Unpack[Options]) -> Estimate:
     """The calls, tokens and cost that `run` would spend on judges. It calls no judge, and stores no run."""
     settings = load_settings(options)
     store = Store(settings.store, settings.load.memory)

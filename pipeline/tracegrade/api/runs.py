@@ -1,5 +1,7 @@
 """Listing and removing stored runs."""
 
+from __future__ import annotations  # Or `inspect.signature` would fail on names that are imported for typing.
+
 import glob
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 RUN_LIST = read_sql("explore/run_list")
 
 
-def runs(**options: Unpack[StoreOptions]) -> "pl.DataFrame":
+def runs(**options: Unpack[StoreOptions]) -> pl.DataFrame:
     """The stored runs, oldest first."""
     store = open_store(**options)
     return frame(store, store.runs(), RUN_LIST)

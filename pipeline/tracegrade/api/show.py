@@ -30,27 +30,27 @@ class StoredSession:
     def query(self, table: str) -> str:
         return f"from {table} where session_id = {literal(self.session_id)} order by {_ORDERS[table]}"
 
-    def _frame(self, table: str) -> "pl.DataFrame":
+    def _frame(self, table: str) -> pl.DataFrame:
         return frame(self.run.store, [self.run], self.query(table))
 
     @property
-    def session(self) -> "pl.DataFrame":
+    def session(self) -> pl.DataFrame:
         return self._frame("sessions")
 
     @property
-    def turns(self) -> "pl.DataFrame":
+    def turns(self) -> pl.DataFrame:
         return self._frame("turns")
 
     @property
-    def tool_calls(self) -> "pl.DataFrame":
+    def tool_calls(self) -> pl.DataFrame:
         return self._frame("tool_calls")
 
     @property
-    def model_calls(self) -> "pl.DataFrame":
+    def model_calls(self) -> pl.DataFrame:
         return self._frame("model_calls")
 
     @property
-    def scores(self) -> "pl.DataFrame":
+    def scores(self) -> pl.DataFrame:
         return self._frame("scores")
 
 

@@ -1,5 +1,7 @@
 """Ad hoc SQL on the store."""
 
+from __future__ import annotations  # Or `inspect.signature` would fail on names that are imported for typing.
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
 
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def sql(query: str, *, run: str | Sequence[str] | None = None, **options: Unpack[StoreOptions]) -> "pl.DataFrame":
+def sql(query: str, *, run: str | Sequence[str] | None = None, **options: Unpack[StoreOptions]) -> pl.DataFrame:
     """Run SQL, or a named query, on the store.
 
     Tables span all runs, or those named by `run`. The schema `latest` holds the newest of them.
@@ -22,7 +24,7 @@ def sql(query: str, *, run: str | Sequence[str] | None = None, **options: Unpack
     return frame(store, store.chosen([run] if isinstance(run, str) else run or ()), query)
 
 
-def frame(store: Store, runs: Sequence[Run], query: str) -> "pl.DataFrame":
+def frame(store: Store, runs: Sequence[Run], query: str) -> pl.DataFrame:
     import polars as pl
 
     with answered(store, runs, query) as (_, result):

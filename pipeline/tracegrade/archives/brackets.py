@@ -19,7 +19,7 @@ class Brackets:
     depth: NDArray[np.int32]
     opens: NDArray[np.bool_]
 
-    def first(self, count: int) -> "Brackets":
+    def first(self, count: int) -> Brackets:
         return Brackets(self.at[:count], self.depth[:count], self.opens[:count])
 
     def open_after(self, last: int) -> list[int]:

@@ -56,6 +56,6 @@ class ArrivalWindow:
                 if too_late or too_early:
                     self.skipped_days.add(start.date())
                     return key if digits_at is None else f"{key[:digits_at]}:"  # A colon sorts just after the digits.
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             pass  # The digits are no date.
         return None

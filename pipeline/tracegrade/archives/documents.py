@@ -80,7 +80,7 @@ def split_documents(chunks: Chunks) -> Iterator[bytes]:
         fault = None
         if len(wrong := np.flatnonzero((brackets.depth < 0) | (brackets.depth > MAX_NESTING))):
             fault = TOO_DEEP if brackets.depth[wrong[0]] > 0 else CUT_SHORT
-            brackets = brackets.first(wrong[0])
+            brackets = brackets.first(int(wrong[0]))
         done = 0
         starts = brackets.at[brackets.opens & (brackets.depth == 1)].tolist()
         for start, end in zip(starts, brackets.at[brackets.depth == 0].tolist(), strict=False):

@@ -32,7 +32,7 @@ def material_losses(accounts: Sequence[Account]) -> list[str | None]:
             return None
         return f"{_broken(account):,} of its telemetry entries are broken ({account['rejected_at'][0]}); {excess}"
 
-    return list(map(reason, accounts, lost))
+    return list(map(reason, accounts, lost, strict=True))
 
 
 def _broken(account: Account) -> int:

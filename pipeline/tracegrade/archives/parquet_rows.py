@@ -33,7 +33,7 @@ class ParquetReader:
         account = self._ledger.accounts[file]
         try:
             table = parquet.ParquetFile(source, buffer_size=MIB, pre_buffer=False, page_checksum_verification=True)
-        except (pa.ArrowException, OSError, UnicodeDecodeError):
+        except pa.ArrowException, OSError, UnicodeDecodeError:
             account.damaged("the Parquet footer is missing or corrupt, so none of the file can be read")
             return
         group_start = 1
@@ -56,7 +56,7 @@ class ParquetReader:
                     row += batch.num_rows
             except MemoryError:  # Arrow's is an ArrowException too, and is no fault of the file.
                 raise
-            except (pa.ArrowException, OSError):
+            except pa.ArrowException, OSError:
                 account.damaged(f"the Parquet data is corrupt from row {row:,}")
 
     def flush(self) -> Iterator[pl.DataFrame]:
@@ -86,7 +86,8 @@ class ParquetReader:
             rows = places.with_columns(record=as_text(message.cast(pa.large_binary()).fill_null(b"-")))
             self._ledger.reject(rows.filter(RECORD.is_null()), NOT_TEXT)
             return rows.drop_nulls()
-        table = pa.table(list(map(_plain, table.column_names, table.columns)), table.column_names).combine_chunks()
+        arrays = list(map(_plain, table.column_names, table.columns, strict=True))
+        table = pa.table(arrays, table.column_names).combine_chunks()
         as_json = _json_object((f"#{number}", field) for number, field in enumerate(table.schema, 1))
         return places.hstack(self._queries.select(f"select {as_json} as record from entries", table))
 

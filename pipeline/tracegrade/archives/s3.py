@@ -113,7 +113,7 @@ def _fetch(s3: Any, file: InputFile, start: int) -> bytes:
         while True:
             try:
                 return bytes(s3.get_object(**request)["Body"].read())
-            except (sdk.IncompleteReadError, sdk.ReadTimeoutError, sdk.ResponseStreamingError):
+            except sdk.IncompleteReadError, sdk.ReadTimeoutError, sdk.ResponseStreamingError:
                 # The SDK retries a request, but not a body that breaks off.
                 if not (attempts_left := attempts_left - 1):
                     raise

@@ -30,7 +30,7 @@ class Agent:
     endpoint: str | None = None  # By default all of them.
 
     @classmethod
-    def parse(cls, typed: str) -> "Agent":
+    def parse(cls, typed: str) -> Agent:
         if not (found := _AGENT.fullmatch(typed.strip())):
             raise UsageError(f"{typed!r} is not an AgentCore runtime's name, id or ARN, such as order_support.")
         runtime_id = found["suffix"] and found["name"] + found["suffix"]
@@ -40,7 +40,7 @@ class Agent:
         """Whether a record's resource names this agent: as its service, in its ARN or in its log group."""
         try:
             resource = orjson.loads(message)["resource"]["attributes"].values()
-        except (orjson.JSONDecodeError, LookupError, TypeError, AttributeError):
+        except orjson.JSONDecodeError, LookupError, TypeError, AttributeError:
             return True  # Whose it is cannot be told, and `run` accounts for what it cannot read.
         own = re.compile(rf"(?:^|/){self.name}(?:$|\.|-[A-Za-z0-9]{{10}}\b)")
         return any(own.search(value) for value in resource if isinstance(value, str))

@@ -23,7 +23,7 @@ class Filter:
     negated: bool
 
     @classmethod
-    def parse(cls, typed: str) -> "Filter":
+    def parse(cls, typed: str) -> Filter:
         if not (found := _FILTER.fullmatch(typed)) or not found[3].strip():
             raise UsageError(f"{typed!r} is not a filter. Use KEY=VALUE, or one of != > >= < <= ~ (contains) and !~.")
         key, operator, value = found.groups()
@@ -50,7 +50,7 @@ class SessionChoice:
     percent: float
 
     @classmethod
-    def parse(cls, filters: Sequence[str], sample: str | float | None) -> "SessionChoice":
+    def parse(cls, filters: Sequence[str], sample: str | float | None) -> SessionChoice:
         share = overridden(JudgeSettings(), sample=sample).sample or "100%"
         if not share.endswith("%"):
             raise UsageError(f"watch samples a share of the sessions, not a number of them. Did you mean {share}%?")

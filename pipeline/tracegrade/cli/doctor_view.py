@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _STYLES = {"error": "bold red", "warning": "yellow", "info": ""}
 
 
-def print_diagnosis(inventory: Inventory | None, checks: "Sequence[AccountCheck]") -> None:
+def print_diagnosis(inventory: Inventory | None, checks: Sequence[AccountCheck]) -> None:
     for check in checks:
         outcome, style = ("ok", "green") if check.passed else ("failed", _STYLES["error"])
         say(f"{outcome}: {check.subject}. {check.detail}", style)
@@ -32,7 +32,7 @@ def print_diagnosis(inventory: Inventory | None, checks: "Sequence[AccountCheck]
     say(f"\n{_conclusion(inventory)}", "bold")
 
 
-def print_diagnosis_as_json(inventory: Inventory | None, checks: "Sequence[AccountCheck]") -> None:
+def print_diagnosis_as_json(inventory: Inventory | None, checks: Sequence[AccountCheck]) -> None:
     archive = asdict(inventory) | {"can_be_evaluated": inventory.can_be_evaluated} if inventory else {}
     print(json.dumps(archive | {"account": [asdict(check) for check in checks]}, indent=2))
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 FORMAT, FORMAT_VERSION = "tracegrade-baseline", 1
 PLAIN_SESSIONS = 1000
 """A larger run is packed, and keeps the ids of only this many sessions: they serve as examples, and decide nothing."""
-USAGE_METRICS: dict[str, "Measure"] = {
+USAGE_METRICS: dict[str, Measure] = {
     "Check.Latency": "latency_ms",
     "Check.Tokens": "tokens",
     "Check.Cost": "cost_usd",

@@ -51,7 +51,8 @@ class Design:
         """Each value less the mean of its group, over both sides. A gap takes that mean, and so becomes 0."""
         known = ~np.isnan(values)
         means = self.totals(np.where(known, values, 0)).sum(axis=1) / np.maximum(self.totals(known).sum(axis=1), 1)
-        return np.where(known, values - means[self.groups], 0)
+        centred: Floats = np.where(known, values - means[self.groups], 0)
+        return centred
 
     @property
     def smallest_p(self) -> float:
@@ -132,7 +133,7 @@ def estimate(values: Floats, design: Design, scale: float) -> Estimate | None:
         if (repeats := len(values) - counts.size) >= len(counts):
             noise = np.sqrt((residuals**2).sum() / repeats * (1 / counts).sum()) / len(counts)
         centres = means.mean(axis=0)
-        spread, df = np.std(means[:, 1] - means[:, 0], ddof=1) / np.sqrt(len(counts)), len(counts) - 1.0
+        spread, df = float(np.std(means[:, 1] - means[:, 0], ddof=1) / np.sqrt(len(counts))), len(counts) - 1.0
     else:
         weights = mantel_haenszel_weights(design.counts)
         centres = weights @ cell_means

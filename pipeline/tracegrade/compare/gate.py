@@ -115,7 +115,7 @@ def _coverage(sessions: Sessions, side: int, evaluator: str) -> float | None:
     has_score = ~np.isnan(run.score(evaluator))
     whole = sum(row.scored for row in run.summaries if (row.service or "", row.evaluator) == (service, evaluator))
     # Only the service's total is kept, so the sessions compared get their share of it.
-    scored = whole * has_score[places].sum() / max(has_score[run.services[service]].sum(), 1)
+    scored = whole * has_score[places].sum() / max(int(has_score[run.services[service]].sum()), 1)
     targets = scored + run.unscored(evaluator)[places].sum()
     return float(scored / targets) if targets else None
 

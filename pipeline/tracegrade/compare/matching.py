@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,6 @@ PAIRED_SHARE = 0.8
 FEWEST_CLUSTERS = 10
 NONE = "(none)"
 
-_Array = TypeVar("_Array", bound=NDArray[Any])
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Sessions:
@@ -29,7 +27,7 @@ class Sessions:
     services: tuple[str, str]
     label: str | None  # the service, unless each run has only one
 
-    def column(self, read: Callable[[Snapshot], _Array]) -> _Array:
+    def column[Array: NDArray[Any]](self, read: Callable[[Snapshot], Array]) -> Array:
         found: Any = np.concatenate([read(run)[places] for run, places in zip(self.runs, self.places, strict=True)])
         return found  # type: ignore[no-any-return]
 
@@ -50,7 +48,7 @@ class Sessions:
     def is_candidate(self) -> Flags:
         return np.repeat([False, True], [len(places) for places in self.places])
 
-    def where(self, chosen: Flags) -> "Sessions":
+    def where(self, chosen: Flags) -> Sessions:
         split = len(self.places[0])
         return replace(self, places=(self.places[0][chosen[:split]], self.places[1][chosen[split:]]))
 

@@ -10,7 +10,7 @@ import orjson
 
 def as_gaps(places: list[int] | None) -> list[int] | None:
     """Rising numbers as the first and then each step, which are short and repeat. None stands for every session."""
-    return places and list(map(sub, places, [0, *places]))
+    return places and list(map(sub, places, [0, *places], strict=False))
 
 
 def packed(text: str) -> str:

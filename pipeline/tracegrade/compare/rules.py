@@ -95,7 +95,7 @@ def budgets(
             label = shown_service(service) if labelled else None
             result = partial(RuleResult, kind="budget", service=label)
             usage = usage_of(candidate.usage[measure][places])
-            traced = max(1, (candidate.turns[places] > 0).sum())
+            traced = max(1, int((candidate.turns[places] > 0).sum()))
             if usage is None or usage.sessions / traced < policy.min_coverage:
                 known = f"{usage.sessions if usage else 0:,} of the candidate's {len(places):,} sessions"
                 yield result(subject=measure, verdict="no_verdict", reason=f"{measure} is known for only {known}.")

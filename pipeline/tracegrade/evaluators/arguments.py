@@ -54,7 +54,7 @@ def _misfits(pairs: list[tuple[int, str, str]]) -> Iterator[dict[str, Any]]:
 
 
 @lru_cache(maxsize=4096)
-def _compiled(text: str) -> tuple["Validator | None", bool]:
+def _compiled(text: str) -> tuple[Validator | None, bool]:
     """The schema's validator, if it has one, and whether it has exactly one property."""
     import jsonschema_rs
 

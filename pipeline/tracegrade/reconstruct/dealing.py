@@ -7,7 +7,7 @@ night, every group would read every part, and the work would grow with the squar
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import batched, groupby
 from operator import itemgetter
 from pathlib import Path
 
@@ -57,8 +57,7 @@ def dealt_files(parts: Collection[Part], members: Path, workplace: Workplace, en
     """Deal the parts out, and return each group's files by its number."""
     at_once, deals = max(1, workplace.memory // _MEMORY_PER_PART), []
     for _, of_batch in groupby(sorted(parts), key=itemgetter(0)):
-        while some := tuple(islice(of_batch, at_once)):
-            deals.append(Deal(some, members, workplace))
+        deals += [Deal(some, members, workplace) for some in batched(of_batch, at_once, strict=False)]
     by_group = defaultdict(list)
     for done in engine.each(deal, deals):
         for path in done.folder.iterdir():

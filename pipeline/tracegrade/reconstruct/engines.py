@@ -3,11 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from tracegrade.errors import TracegradeError, UsageError, import_extra
-
-Task = TypeVar("Task")
 
 
 class Engine(Protocol):
@@ -17,7 +15,7 @@ class Engine(Protocol):
     @property
     def workers_per_process(self) -> int: ...
 
-    def each(self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
+    def each[Task](self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
         """Run the step on every task, and yield each task as it is done."""
 
 
@@ -27,7 +25,7 @@ class LocalEngine:
     def __init__(self, workers: int) -> None:
         self.workers = self.workers_per_process = workers
 
-    def each(self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
+    def each[Task](self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
         pool = ThreadPoolExecutor(self.workers)
         try:
             pending = {pool.submit(step, task): task for task in tasks}
@@ -60,7 +58,7 @@ class RayEngine:
     def workers(self) -> int:
         return max(1, int(self._ray.cluster_resources().get("CPU", 1)))
 
-    def each(self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
+    def each[Task](self, step: Callable[[Task], None], tasks: Sequence[Task]) -> Iterator[Task]:
         remote = self._ray.remote(num_cpus=1, max_retries=3, scheduling_strategy="SPREAD")(step)
         pending = {remote.remote(task): task for task in tasks}
         try:

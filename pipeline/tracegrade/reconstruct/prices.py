@@ -65,7 +65,7 @@ def _above(rate: Any, size: int) -> float:
     return float(reached[-1] if reached else getattr(rate, "base", rate))
 
 
-def price_list() -> "DataSnapshot":
+def price_list() -> DataSnapshot:
     """The first call takes a tenth of a second."""
     from genai_prices.data_snapshot import get_snapshot
 
@@ -73,7 +73,7 @@ def price_list() -> "DataSnapshot":
 
 
 @cache
-def _find_model(model: str, provider: str | None) -> "ModelInfo | None":
+def _find_model(model: str, provider: str | None) -> ModelInfo | None:
     """Spans often name a framework or a client library as the provider, so the model's name alone is tried next."""
     prefix, _, bare = model.partition("/")
     family = re.split(r"[._ ]", (provider or "").lower())[0]

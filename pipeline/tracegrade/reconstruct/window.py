@@ -26,7 +26,7 @@ class Window:
         bounds = (("from", self.since), ("until", self.until))
         return " ".join(f"{word} {moment:%FT%TZ}" for word, moment in bounds if moment)
 
-    def within(self, stored: Manifest) -> "Window":
+    def within(self, stored: Manifest) -> Window:
         """The part of this window that a stored run covers."""
         load = stored.settings.get("load", {})
         since, until = (load.get(bound) and datetime.fromisoformat(load[bound]) for bound in ("since", "until"))

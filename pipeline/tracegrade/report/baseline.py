@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def write_baseline(
-    db: Database, run: Run, settings: Settings, minimums: Sequence["MinimumResult"] = (), no_verdict: Sequence[str] = ()
+    db: Database, run: Run, settings: Settings, minimums: Sequence[MinimumResult] = (), no_verdict: Sequence[str] = ()
 ) -> Path:
     """Write the run's reports, and return their folder. `no_verdict` is why a gate that was asked for gave none."""
     folder = settings.report.folder / run.name
@@ -35,7 +35,7 @@ def write_baseline(
 
 
 def _gather(
-    db: Database, run: Run, settings: Settings, minimums: Sequence["MinimumResult"], no_verdict: Sequence[str]
+    db: Database, run: Run, settings: Settings, minimums: Sequence[MinimumResult], no_verdict: Sequence[str]
 ) -> dict[str, Any]:
     def rows(query: str) -> list[dict[str, Any]]:
         return db.rows(read_sql(f"report/{query}"))

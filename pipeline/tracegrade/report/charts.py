@@ -36,7 +36,7 @@ def score_axis(rows: Iterable[dict[str, Any]]) -> list[str]:
     return ["Low", "High"] if len(scales) > 1 else [format_number(end) for scale in scales for end in scale]
 
 
-def reach(changes: Iterable["EvaluatorChange"]) -> float:
+def reach(changes: Iterable[EvaluatorChange]) -> float:
     """How far either way an axis must go to hold these changes, as a share of their scales."""
     shares = [
         abs(amount or 0) / _scale(change)
@@ -46,7 +46,7 @@ def reach(changes: Iterable["EvaluatorChange"]) -> float:
     return max(0.1, math.ceil(round(max(shares, default=0) * 10, 6)) / 10)
 
 
-def change(change: "EvaluatorChange", reach: float) -> Chart | None:
+def change(change: EvaluatorChange, reach: float) -> Chart | None:
     """A change and its interval, with worse to the left."""
     if change.delta is None:
         return None
@@ -64,7 +64,7 @@ def change(change: "EvaluatorChange", reach: float) -> Chart | None:
     }
 
 
-def _scale(change: "EvaluatorChange") -> float:
+def _scale(change: EvaluatorChange) -> float:
     return scale_of(change.low, change.high, change.baseline or 0)
 
 

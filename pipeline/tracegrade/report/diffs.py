@@ -50,7 +50,7 @@ def _diff(old: Sequence[str], new: Sequence[str], most: int, noun: str) -> list[
 
 
 def _shared_length(old: Sequence[str], new: Sequence[str]) -> int:
-    return sum(takewhile(bool, map(eq, old, new)))
+    return sum(takewhile(bool, map(eq, old, new, strict=False)))
 
 
 def _lines(text: str) -> list[str]:

@@ -24,7 +24,7 @@ class Headline:
 
 def headline(
     manifest: Manifest,
-    minimums: Sequence["MinimumResult"],
+    minimums: Sequence[MinimumResult],
     *,
     no_verdict: Sequence[str],
     sessions: int,
@@ -67,7 +67,7 @@ def headline(
 
 
 def _outcome(
-    manifest: Manifest, minimums: Sequence["MinimumResult"], scores: Sequence[Row], is_undecided: bool
+    manifest: Manifest, minimums: Sequence[MinimumResult], scores: Sequence[Row], is_undecided: bool
 ) -> tuple[str, str] | None:
     statuses = {minimum.status for minimum in minimums}
     if "missed" in statuses and manifest.complete:

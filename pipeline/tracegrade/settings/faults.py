@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,7 +12,6 @@ from tracegrade.errors import UsageError
 from tracegrade.settings.section import QUOTE_DOTS, Section
 
 Names = Mapping[tuple[str | int, ...], str]  # By section and key, the option that a value was given as.
-SectionT = TypeVar("SectionT", bound=Section)
 _USUAL_FAULTS = {
     r"\x00": "The file is not UTF-8 text. Save it again as UTF-8.",
     r"[\u2018\u2019\u201c\u201d]": "Use straight quotes, not curly ones.",
@@ -24,7 +23,7 @@ _USUAL_FAULTS = {
 }
 
 
-def validated(
+def validated[SectionT: Section](
     kind: type[SectionT], values: Mapping[str, Any], heading: str, folder: Path = Path(), names: Names | None = None
 ) -> SectionT:
     """Or a UsageError that lists the faults under `heading`. Paths are relative to `folder`."""
@@ -34,7 +33,7 @@ def validated(
         raise UsageError(f"{heading}:\n{describe_faults(error, names)}") from error
 
 
-def overridden(section: SectionT, **flags: object) -> SectionT:
+def overridden[SectionT: Section](section: SectionT, **flags: object) -> SectionT:
     """The section, with the flags that were given laid over it."""
     given = {name: value for name, value in flags.items() if value is not None}
     return validated(type(section), section.model_dump() | given, "an option is wrong")

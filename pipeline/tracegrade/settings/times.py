@@ -19,7 +19,7 @@ def parse_moment(typed: str | date) -> datetime:
         else:
             moment = datetime.fromisoformat(text.upper().replace(" UTC", "Z"))
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(f"{text!r} is not a time. Use 2026-09-21, 2026-09-21T14:00Z or an age such as 24h.") from None
     if not 1970 <= moment.year < 2200:  # Telemetry counts nanoseconds from 1970 in 64 bits.
         raise ValueError(f"{text!r} is not between 1970 and 2199.")

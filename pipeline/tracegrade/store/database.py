@@ -139,7 +139,7 @@ class Database:
             if statements := self.catalog.statements_for(names):
                 self.connection.execute("\n;".join(statements))
 
-    def cursor(self) -> "Database":
+    def cursor(self) -> Database:
         """For another thread. It sees the same tables, but has its own temporary ones and variables."""
         return Database(self.connection.cursor(), self.catalog)
 

@@ -34,7 +34,7 @@ _SPILL_KEPT = timedelta(days=1)
 class Run:
     """A stored run. It never changes."""
 
-    store: "Store"
+    store: Store
     folder: Path
     manifest: Manifest
 
@@ -69,7 +69,7 @@ class Store:
     def _format(self) -> int | None:
         try:
             return int((self.root / "format").read_bytes())
-        except (FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError):
+        except FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError:
             return None
 
     @property
@@ -154,7 +154,7 @@ class Store:
         return locked(self.root / "lock", alone=alone)
 
     @contextmanager
-    def drafting(self, name: str, *, replace: bool = False, numbered: bool = False) -> Iterator["Draft"]:
+    def drafting(self, name: str, *, replace: bool = False, numbered: bool = False) -> Iterator[Draft]:
         """Work on a new run. Unless it is committed, nothing of it remains.
 
         If the name is taken, `replace` takes it over and `numbered` adds a number to it.

@@ -39,8 +39,7 @@ def _duckdb_defaults() -> tuple[int, int]:
 
 def usable_cores() -> int:
     """Within a quota of time, which DuckDB heeds, and a set of allowed cores, which it does not."""
-    cores = _duckdb_defaults()[0]
-    return min(cores, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else cores
+    return min(_duckdb_defaults()[0], os.process_cpu_count() or 1)
 
 
 def usable_workers(memory: int) -> int:

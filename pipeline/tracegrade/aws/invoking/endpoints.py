@@ -43,13 +43,13 @@ class Reply:
     try_again: bool = False
 
     @classmethod
-    def of(cls, status: int, text: str) -> "Reply":
+    def of(cls, status: int, text: str) -> Reply:
         if status == 424 and (own := _AGENTS_STATUS.search(text)):
             return cls(int(own[1]), f"HTTP {own[1]} from the agent")
         return cls(status, f"HTTP {status}", status in _TRY_AGAIN)
 
     @classmethod
-    def none(cls, error: BaseException) -> "Reply":
+    def none(cls, error: BaseException) -> Reply:
         return cls(None, f"no reply ({type(getattr(error, 'reason', error)).__name__})")
 
 

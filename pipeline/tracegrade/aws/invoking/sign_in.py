@@ -76,7 +76,7 @@ def machine_token(url: str, client_id: str, client_secret: str, scopes: Sequence
         try:
             granted = orjson.loads(body)
             return str(granted["access_token"]), float(granted.get("expires_in", 300))
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise UsageError(f"{host} answered without an access token. --token-url ends in /oauth2/token.") from None
 
     return Token(fetch, secrets)
@@ -97,7 +97,7 @@ def user_token(secret_id: str, region: dict[str, str], secrets: Secrets) -> Toke
             saved: dict[str, str] = orjson.loads(text)
             secrets.add(saved["refresh_token"].strip(), saved.get("client_secret", "").strip())
             saved["client_id"].strip()
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             raise UsageError(
                 f"the secret {secret_id} must be JSON with refresh_token, client_id and, "
                 "if the app client has one, client_secret."
@@ -111,7 +111,7 @@ def user_token(secret_id: str, region: dict[str, str], secrets: Secrets) -> Toke
         with aws_errors(f"sign in with the secret {secret_id}"):
             try:
                 granted = cognito.get_tokens_from_refresh_token(**request)["AuthenticationResult"]
-            except (cognito.exceptions.NotAuthorizedException, cognito.exceptions.RefreshTokenReuseException):
+            except cognito.exceptions.NotAuthorizedException, cognito.exceptions.RefreshTokenReuseException:
                 raise UsageError(
                     f"Cognito refused the refresh token: it has expired, was revoked or rotated, or belongs to another "
                     f"app client. {renew}"

@@ -72,7 +72,7 @@ def _events(files: Sequence[Window]) -> Iterator[tuple[bytes, set[str]]]:
             record = orjson.loads(line.partition(b" ")[2])
             attributes = record.get("attributes") or {}
             ids = (record.get("traceId"), attributes.get("session.id"), attributes.get("gen_ai.conversation.id"))
-        except (orjson.JSONDecodeError, AttributeError):
+        except orjson.JSONDecodeError, AttributeError:
             continue
         # Logs written outside any trace have an id of zeros.
         yield line, {str(each) for each in ids if each and each != "0" * 32}

@@ -47,14 +47,14 @@ def check_ready(evaluators: Sequence[Evaluator], settings: Settings) -> None:
         Panel(chosen, settings)
 
 
-def score_sessions(draft: "Draft", evaluators: Sequence[Evaluator], settings: Settings, progress: Progress) -> None:
+def score_sessions(draft: Draft, evaluators: Sequence[Evaluator], settings: Settings, progress: Progress) -> None:
     """Fill `scores` and `judge_usage` for these evaluators."""
     from tracegrade.evaluators.per_session.running import run_evaluators
 
     run_evaluators(draft, [each for each in evaluators if isinstance(each, SessionEvaluator)], settings, progress)
 
 
-def estimate(draft: "Draft", evaluators: Sequence[Evaluator], settings: Settings) -> "Estimate":
+def estimate(draft: Draft, evaluators: Sequence[Evaluator], settings: Settings) -> Estimate:
     """What the judges and Lambda functions among these evaluators would cost. It makes no call."""
     from tracegrade.evaluators.per_session.estimating import estimate_judges
 

@@ -26,7 +26,7 @@ class Tokens:
     cache_read: int = 0
     cache_write: int = 0
 
-    def __add__(self, other: "Tokens") -> "Tokens":
+    def __add__(self, other: Tokens) -> Tokens:
         return Tokens(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     def cost(self, rates: Rates) -> float:

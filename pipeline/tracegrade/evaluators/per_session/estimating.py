@@ -65,7 +65,9 @@ class Estimate:
             f"Judging {self.sessions:,} sessions with {self.total.judge} would take about {self.calls:,} calls:",
             "",
         ]
-        lines += ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+        lines += [
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]) for row in rows
+        ]
         if self.total.cached:
             lines += ["", "A verdict is reused if it is in the cache, or if another target has the very same prompt."]
         if any(each.cost_usd is None and each.judge != LAMBDA for each in self.judges):

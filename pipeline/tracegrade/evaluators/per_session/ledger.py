@@ -17,7 +17,7 @@ class Ledger:
         self._today = self._folder / f"{datetime.now(UTC):%F}"
 
     @classmethod
-    def kept_for(cls, store: Store, series: str | None) -> "Ledger | None":
+    def kept_for(cls, store: Store, series: str | None) -> Ledger | None:
         """None unless one was begun for the series. Without one, caps hold for each run."""
         return ledger if series and (ledger := cls(store, series))._folder.is_dir() else None
 

@@ -26,7 +26,7 @@ class Item:
 
 def plan_sample(
     db: Database, scorers: Callable[[], Sequence[Scorer]], cache: VerdictCache | None
-) -> Generator[list[list[Item]], None, None]:
+) -> Generator[list[list[Item]]]:
     """Batches of sessions, each as its items. `scorers` is asked anew for each batch, as a cap can end the judges."""
     batches = read_sample(db, with_records=any(scorer.needs_records for scorer in scorers()))
     try:

@@ -39,7 +39,7 @@ def read_sessions(db: Database, session_ids: Sequence[str]) -> Iterator[Session]
         yield from batch
 
 
-def read_sample(db: Database, *, with_records: bool) -> Generator[list[Session], None, None]:
+def read_sample(db: Database, *, with_records: bool) -> Generator[list[Session]]:
     db.set_variables(batch_targets=BATCH_TARGETS)
     per_scan = BATCHES_A_SCAN_OF_RECORDS if with_records else BATCHES_A_SCAN
     try:
@@ -105,5 +105,5 @@ def _agent(name: str | None, is_top: bool, prompt: str | None, tools: str | None
 def _decoded(text: str | None) -> Any:
     try:
         return None if text is None else json.loads(text)
-    except (ValueError, RecursionError):  # DuckDB's JSON allows more than Python's, such as a trailing comma.
+    except ValueError, RecursionError:  # DuckDB's JSON allows more than Python's, such as a trailing comma.
         return text

@@ -27,7 +27,7 @@ def _quoted_result(result: str | None) -> str:
     if result and result[0] in "{[":
         try:
             return quoted(json.loads(result, parse_float=_exact_float))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             pass
     return quoted(result)
 

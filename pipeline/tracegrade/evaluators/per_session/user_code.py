@@ -44,7 +44,7 @@ def code_behind(place: str) -> list[str]:
     try:
         spec = None if where.endswith(".py") else find_spec(where)
         statements = ast.parse(Path(spec.origin if spec and spec.origin else where).read_bytes()).body
-    except (OSError, SyntaxError, ValueError, ImportError):
+    except OSError, SyntaxError, ValueError, ImportError:
         return [place]  # Loading it will say what is wrong.
     wanted, used = {name}, set[int]()
     while found := [i for i, each in enumerate(statements) if i not in used and _changed_by(each) & wanted]:

@@ -16,7 +16,7 @@ _FINDINGS = ["unmatched_references", "ambiguous_references", "unmatched_response
 _TABLES = ("session_references", "turn_references")
 
 
-def attach_references(draft: Draft, plan: "ScoringPlan") -> None:
+def attach_references(draft: Draft, plan: ScoringPlan) -> None:
     """Set `sessions.scenario_id`, and fill `session_references` and `turn_references`."""
     db = draft.db
     if plan.references_run:

@@ -3,14 +3,12 @@
 import random
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
 from tracegrade.errors import JudgeError, TracegradeError
 from tracegrade.evaluators.per_session.budget import Account, Budget, Tokens
 from tracegrade.evaluators.per_session.judges.protocol import CallFailed, Failure
 from tracegrade.settings.judge import JudgeSettings
 
-T = TypeVar("T")
 LONGEST_PAUSE_SECONDS = 30
 FAILURES_IN_A_ROW = 20
 _TRIES: dict[Failure, int] = {"unavailable": 3, "unreachable": 3, "lost": 3, "timeout": 2, "too_long": 1, "rejected": 1}
@@ -42,7 +40,7 @@ class Caller:
         self._arrived = self._let_in = self._in_flight = self._slowdowns = self._failures = 0
         self._has_answered = False
 
-    def call(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
+    def call[T](self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
         """`limit` is the most that `send` can use."""
         tries: dict[Failure, int] = {}
         while True:
@@ -58,7 +56,7 @@ class Caller:
                 pause = min(self._settings.retry_seconds * 2.0 ** min(count - 1, 20), LONGEST_PAUSE_SECONDS)
                 self._stop.wait(max(pause * random.uniform(0.5, 1), min(failure.retry_after, 60)))
 
-    def _try(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
+    def _try[T](self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
         with self._changed:
             # In order of arrival. If later calls could overtake, they might spend a cap before the first session ends.
             ticket, self._arrived = self._arrived, self._arrived + 1
@@ -82,7 +80,7 @@ class Caller:
                 self._in_flight -= 1
                 self._changed.notify_all()
 
-    def _send(self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
+    def _send[T](self, account: Account, limit: Tokens, send: Callable[[], tuple[T, Tokens | None]]) -> T:
         self._stop.check()
         self._budget.reserve(dearest := account.dearest(limit))
         used: Tokens | None = None

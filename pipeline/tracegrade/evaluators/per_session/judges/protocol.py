@@ -67,7 +67,7 @@ def json_object_in(text: str) -> dict[str, Any]:
     while start >= 0:
         try:
             found, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             end = start + 1
         start = text.find("{", end)
     if found is None:

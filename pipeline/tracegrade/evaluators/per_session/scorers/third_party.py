@@ -79,7 +79,7 @@ class _LibraryScorer(Scorer):
     def score(self, requests: Sequence[Request], *, will_recur: bool) -> list[Score]:
         try:
             return [self._measure(self._case(requests[0].target)[0])]
-        except (NoVerdict, CapReached, TracegradeError):
+        except NoVerdict, CapReached, TracegradeError:
             raise
         except Exception as error:
             raise NoVerdict(f"{LIBRARIES[self.evaluator.method]} failed: {type(error).__name__}: {error}") from error
