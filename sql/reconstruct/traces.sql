@@ -86,7 +86,7 @@ unseen_calls as (
     where
         model_steps.next_key is not null and not nodes.failed
         and (nodes.treatment <> 'framework' or has_trait(nodes.framework, 'leaves_tools_untraced'))
-        and (said.has_output is not true or nodes.has_dropped)
+        and (said.has_output is not true or is_redacted(said.answer) or nodes.has_dropped)
         and nodes.trace_key not in (select trace_key from nodes where role = 'tool')
 ),
 

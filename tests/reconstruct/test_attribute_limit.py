@@ -44,6 +44,7 @@ def test_an_old_message_is_never_taken_for_the_prompt(load_run, tmp_path):
     [
         pytest.param(SCOPE, {}, None, id="no-content"),
         pytest.param(SCOPE, {"said": "Let me look.", "droppedAttributesCount": 3}, None, id="cut-output"),
+        pytest.param(SCOPE, {"attributes": {"output.value": "__REDACTED__"}}, None, id="hidden-output"),
         pytest.param(SCOPE, {"said": "No tool is needed."}, 0, id="whole-output"),
         pytest.param(SCOPE, {"error": "overloaded"}, 0, id="retry"),
         pytest.param("strands.telemetry.tracer", {}, 0, id="tools-would-have-spans"),

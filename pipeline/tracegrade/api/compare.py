@@ -122,7 +122,7 @@ def _find(store: Store, side: str, settings: Settings, progress: Progress) -> Lo
         if os.path.lexists(side):
             progress.note(f"Using the stored run {side!r}. For the path of that name, write ./{side}")
         return _stored(run, settings)
-    if os.path.isfile(path / "baseline.json") and os.path.isfile(path / "baseline.md"):  # noqa: PTH113
+    if (path / "baseline.json").is_file() and (path / "baseline.md").is_file():
         path /= "baseline.json"
     if _is_baseline_file(path):
         name = _label(path.parent.name if path.stem == "baseline" and path.parent.name else path.stem)
@@ -137,7 +137,7 @@ def _find(store: Store, side: str, settings: Settings, progress: Progress) -> Lo
 
 def _is_baseline_file(path: Path) -> bool:
     """By content, as an archive can be JSON too, or by name, so that a damaged one is reported as such."""
-    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises if the name is too long)
+    if not path.is_file():
         return False
     if path.name == "baseline.json":
         return True

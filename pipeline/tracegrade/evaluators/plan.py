@@ -1,6 +1,5 @@
 """What a run will score, settled before anything is loaded so that a mistake costs no time."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,7 +47,7 @@ def _reference_files(settings: Settings, sources: Sequence[str], progress: Progr
     if settings.scoring.references:
         return [settings.scoring.references]
     candidates = dict.fromkeys(Path(source).expanduser() / REFERENCES_FILE for source in sources if source != "-")
-    found = [path for path in candidates if os.path.isfile(path)]  # noqa: PTH113 - the Path method raises on odd names
+    found = [path for path in candidates if path.is_file()]
     for path in found:
         progress.note(f"Using the references in {path}")
     return found
