@@ -22,6 +22,7 @@ from (
     ('langgraph', 'oi=(chain|agent) .*graph_node', '.*', 'other'),
     -- An agent's steps, which must not pass for it when its span is lost.
     ('smolagents', 'oi=chain', 'Step \d+', 'other'),
+    ('haystack', 'oi=chain', '\w*PromptBuilder\.\w+', 'other'),
     ('openai-agents', 'oi=chain', 'turn', 'other'),
     ('llamaindex', 'oi=chain', '(BaseWorkflowAgent|AgentWorkflow)\.\w+_\w+', 'other'),
     -- Frameworks' own spellings.
