@@ -1,4 +1,5 @@
--- The calls whose results a whole Anthropic or Converse request marks as errors. Indexed attributes drop the mark.
+-- The calls whose results an Anthropic request, or a list of Converse messages, marks as errors.
+-- Indexed attributes drop the mark.
 create macro failed_call_ids(request) as
 list_transform(
     list_filter(

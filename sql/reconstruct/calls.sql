@@ -167,7 +167,8 @@ replays as (
                 unanswered.request_key is not null and unanswered.call_id <> replayed.call_id and replayed.name is null
             ) is true
         union all
-        -- With no ids, and a sub-agent's requests in between: the results in the same agent's next request.
+        -- With no ids, and a sub-agent's requests in between: the results that follow these calls in the same
+        -- agent's next request.
         select
             unanswered.row_key,
             replayed.replay_key,
@@ -176,7 +177,10 @@ replays as (
         inner join model_steps on unanswered.model_key = model_steps.span_key
         inner join replayed
             on model_steps.own_next_key = replayed.next_key and unanswered.place_from_end = replayed.place_from_end
-        where unanswered.call_id is null and coalesce(unanswered.name = replayed.name, true)
+        inner join requests on unanswered.model_key = requests.model_key and requests.place_from_end = 1
+        where
+            unanswered.call_id is null and requests.name = replayed.follows_call
+            and coalesce(unanswered.name = replayed.name, true)
     ) as candidates
     group by row_key
 )

@@ -42,7 +42,7 @@ defined as (
         case
             when not starts_with(tool, '"') then coalesce(definition ->> 'name', definition ->> 'type')
             when not is_object_dump(json_text(tool)) then json_text(tool)
-            else nullif(regexp_extract(tool, '^"\w+\(name=''([^'']+)', 1), '')
+            else nullif(regexp_extract(tool, '[( ]name=''([^'']+)', 1), '')
         end as name,
         definition ->> 'description' as description,
         first_found(json_extract(definition, [

@@ -32,6 +32,7 @@ with described as (
         fields.status = 'ERROR' or fields.is_flagged is true as is_error,
         fields.error,
         fields.has_dropped,
+        fields.lost_newest,
         fields.is_indexed,
         if(layers.role = 'tool', fields.tool_name, null) as tool_name,
         if(layers.role = 'tool', fields.entity_name, null) as entity_name,

@@ -16,6 +16,16 @@ drop table contents;
 
 -- replayed: one row per result in a model's input, for the calls of the request before it.
 create temp table replayed as
+with last_calls as (
+    select
+        span_key,
+        max(message_index) as message_index,
+        arg_max(name, (parts.message_index, part_index)) as name
+    from parts
+    where kind = 'call' and direction = 'input' and call_id is null
+    group by span_key
+)
+
 select
     row_number() over (order by parts.span_key, parts.message_index, parts.part_index)::integer as replay_key,
     model_steps.span_key as model_key,
@@ -27,9 +37,11 @@ select
     parts.failed,
     row_number() over (
         partition by parts.span_key order by parts.message_index desc, parts.part_index desc
-    ) as place_from_end
+    ) as place_from_end,
+    if(parts.message_index > last_calls.message_index, last_calls.name, null) as follows_call
 from parts
 inner join model_steps on parts.span_key = model_steps.next_key
+left join last_calls on parts.span_key = last_calls.span_key
 where parts.kind = 'result' and parts.direction = 'input';
 
 create temp table results as

@@ -77,16 +77,21 @@ client_only as (
     group by trace_key
 ),
 
--- With no tool spans, calls show only in a model's output. The turn went on from a request whose output is missing.
+-- With no tool spans, calls show only in a model's output. These traces lack one whose calls would count.
 unseen_calls as (
     select distinct nodes.trace_key
     from model_steps
     inner join nodes on model_steps.span_key = nodes.span_key
     left join said on model_steps.span_key = said.span_key
     where
-        model_steps.next_key is not null and not nodes.failed
+        not nodes.failed
         and (nodes.treatment <> 'framework' or has_trait(nodes.framework, 'leaves_tools_untraced'))
-        and (said.has_output is not true or is_redacted(said.answer) or nodes.has_dropped)
+        and case
+            when model_steps.next_key is not null
+                then said.has_output is not true or is_redacted(said.answer) or nodes.lost_newest
+            when nodes.trace_key not in (select trace_key from nodes where role = 'agent')
+                then said.has_output is not true
+        end
         and nodes.trace_key not in (select trace_key from nodes where role = 'tool')
 ),
 

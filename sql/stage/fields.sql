@@ -111,6 +111,11 @@ select
     coalesce(nullif(r.status.message, ''), a."error.type") as error,
     lower(coalesce(a."gen_ai.tool.status", a."tool.status")) = 'error' or a."error.type" is not null as is_flagged,
     (r.droppedattributescount > 0 or r.droppedeventscount > 0) is true as has_dropped,
+    -- An SDK that dropped the oldest attributes would have dropped the first message.
+    (
+        r.droppedattributescount > 0
+        and coalesce(a."gen_ai.prompt.0.role", a."llm.input_messages.0.message.role") is not null
+    ) is true as lost_newest,
     nullif(a."session.id", '') as session_id,
     nullif(a."gen_ai.conversation.id", '') as conversation_id,
     coalesce(nullif(a."gen_ai.tool.name", ''), a."tool.name", a."ai.toolCall.name") as tool_name,

@@ -11,6 +11,8 @@ from support.telemetry import write_records
 SCOPE = "openinference.instrumentation.anthropic"
 HISTORY = [{"role": "user", "content": "Old?"}, {"role": "assistant", "content": "Old."}]
 REQUEST = {"messages": [*HISTORY, {"role": "user", "content": "New?"}]}
+FIRST = {"llm.input_messages.0.message.role": "user", "llm.input_messages.0.message.content": "Q"}
+PREAMBLE = {"openinference.span.kind": "LLM", "llm.output_messages.0.message.content": "Let me look."}
 
 
 def cut_request(name, *, whole_request, is_split):
@@ -43,7 +45,8 @@ def test_an_old_message_is_never_taken_for_the_prompt(load_run, tmp_path):
     ("scope", "first_request", "score"),
     [
         pytest.param(SCOPE, {}, None, id="no-content"),
-        pytest.param(SCOPE, {"said": "Let me look.", "droppedAttributesCount": 3}, None, id="cut-output"),
+        pytest.param(SCOPE, {"attributes": FIRST | PREAMBLE, "droppedAttributesCount": 3}, None, id="newest-dropped"),
+        pytest.param(SCOPE, {"attributes": PREAMBLE, "droppedAttributesCount": 3}, 0, id="oldest-dropped"),
         pytest.param(SCOPE, {"attributes": {"output.value": "__REDACTED__"}}, None, id="hidden-output"),
         pytest.param(SCOPE, {"said": "No tool is needed."}, 0, id="whole-output"),
         pytest.param(SCOPE, {"error": "overloaded"}, 0, id="retry"),
@@ -58,3 +61,9 @@ def test_a_trajectory_fails_only_if_no_call_can_be_missing(scope, first_request,
     result = tracegrade.run(archive, references=references, store=tmp_path / "store", report=False)
     assert result.scores.filter(evaluator="Builtin.TrajectoryAnyOrderMatch")["value"].to_list() == [score]
     assert ("tool_calls_unknown" in result.findings["kind"]) == (score is None)
+
+
+def test_a_lone_request_without_its_output_may_have_asked_for_tools(load_run, tmp_path):
+    trace = Trace("lone", SCOPE).chat("chat", 0, 1, "Q", parent=None)
+    db = load_run(write_records(tmp_path / "spans.jsonl", trace.records)).connect()
+    assert "tool_calls_unknown" in db.value("select list(kind) from findings")

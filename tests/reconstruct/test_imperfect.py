@@ -700,6 +700,24 @@ def test_texts_that_lost_their_indexes_do_not_shift_onto_a_message_without_text(
     assert db.rows("select user_prompt, response from turns") == [{"user_prompt": None, "response": "A cat."}]
 
 
+def test_a_call_without_an_id_does_not_take_another_agents_result(load_run, tmp_path):
+    def request(name, start, heard, said, tool):
+        trace.chat(name, start, start + 1, heard, said, attributes={"gen_ai.tool.definitions": [{"name": tool}]})
+
+    ask, refund = (parts("assistant", {"type": "tool_call", "name": name}) for name in ("ask_billing", "refund"))
+    shared = parts("user", "Q") + refund + parts("tool", {"type": "tool_call_response", "response": "denied"})
+    trace = Trace("shared-history").agent("Q", "A")
+    request("asks", 1, "Q", ask, "ask_billing")
+    request("refunds", 3, "Q", refund, "refund")
+    request("reports", 5, shared, "No.", "refund")
+    request("answers", 7, shared + parts("assistant", "No."), "A", "ask_billing")
+    db = load_run(write_records(tmp_path / "spans.jsonl", trace.records)).connect()
+    assert dict(db.execute("select name, result from tool_calls").fetchall()) == {
+        "ask_billing": None,
+        "refund": "denied",
+    }
+
+
 def test_traces_without_agent_activity_are_not_turns(turns, db):
     assert turns.keys() == {trace.id for trace, *_ in CASES}
     assert {trace.id for trace in NOT_TURNS} <= set(db.value("select list(trace_id) from spans"))
