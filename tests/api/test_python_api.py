@@ -33,6 +33,11 @@ def test_every_public_function_shows_its_signature():
     assert "query" in signatures["sql"].parameters
 
 
+def test_a_source_may_start_with_a_tilde(tmp_path):
+    write_archive(tmp_path / "~old export", [Session()])
+    assert tracegrade.run("~old export", report=False).session_count == 1
+
+
 def test_sql_gives_frames_and_usage_errors(result):
     store = result.run.store.root
     total = tracegrade.sql("select sum(input_tokens) as tokens from turns", run=result.name, store=store)

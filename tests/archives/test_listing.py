@@ -78,6 +78,7 @@ def test_standard_input_is_kept_and_known_by_its_content(monkeypatch):
         ("https://example.com/a", "only s3://"),
         ("s3://", "names no bucket"),
         ("", "shell variable"),
+        pytest.param("x" * 999, "Cannot read .*too long", id="unreachable"),
     ],
 )
 def test_a_missing_source_is_explained(source, message):

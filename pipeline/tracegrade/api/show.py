@@ -1,5 +1,7 @@
 """One session, with its turns, tool calls and scores."""
 
+from __future__ import annotations  # Or `inspect.signature` would fail on names that are imported for typing.
+
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Unpack
 

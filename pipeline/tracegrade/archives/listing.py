@@ -7,6 +7,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
@@ -59,6 +60,10 @@ def list_files(
     return Listing([found[path] for path in sorted(found)], frozenset(window.skipped_days))
 
 
+def local_path(source: str) -> Path:
+    return Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises on an unknown user.
+
+
 def unreadable(path: str, error: OSError) -> UsageError:
     return UsageError(f"Cannot read {path}: {error.strerror}. Fix that, or name only the files that can be read.")
 
@@ -72,7 +77,7 @@ def is_passed_over(relative: str) -> bool:
 def _local_files(source: str, scratch: Path, excluded: set[Path], window: ArrivalWindow) -> Iterator[InputFile]:
     if not source:
         raise UsageError(f"A source is empty: is a shell variable unset? {_SOURCES}")
-    named = Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises on an unknown user.
+    named = local_path(source)
     if named.exists():
         paths = [named]
         if not named.is_dir() and not named.is_file():  # A pipe, as from the shell's <(command).
@@ -82,6 +87,8 @@ def _local_files(source: str, scratch: Path, excluded: set[Path], window: Arriva
     else:
         matches = [Path(match) for match in glob.glob(str(named), recursive=True)]  # noqa: PTH207 - may be absolute.
         if not matches:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                named.stat()  # `exists` hides other errors, such as a folder that may not be entered.
             raise _not_found(source, named)
         paths = [
             path

@@ -17,6 +17,7 @@ from typing import Unpack
 
 from tracegrade.api.run import load_into, run
 from tracegrade.api.runs import prune
+from tracegrade.archives.listing import local_path
 from tracegrade.aws.back_off import BackOff
 from tracegrade.aws.files import held_alone
 from tracegrade.aws.log_groups import Agent
@@ -86,7 +87,7 @@ def watch(
     pause = timedelta(minutes=overridden(settings.aws.watch, interval_minutes=interval_minutes).interval_minutes)
     watcher = _Watcher(
         name,
-        [each if "://" in each else str(Path(each).expanduser().absolute()) for each in map(str, sources)],
+        [each if "://" in each else str(local_path(each).absolute()) for each in map(str, sources)],
         None if sources else partial(LogReader, log_groups, Agent.parse(agent) if agent else None, settings),
         choice,
         Destinations(next(iter(groups), None), next(iter(prefixes), None), namespace, bool(options.get("content"))),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tracegrade.archives.listing import local_path
 from tracegrade.errors import UsageError
 from tracegrade.evaluators import per_session
 from tracegrade.evaluators.builtin import CHECKS, METRICS, TRAJECTORIES
@@ -46,7 +47,7 @@ def plan_scoring(
 def _reference_files(settings: Settings, sources: Sequence[str], progress: Progress) -> list[Path]:
     if settings.scoring.references:
         return [settings.scoring.references]
-    candidates = dict.fromkeys(Path(source).expanduser() / REFERENCES_FILE for source in sources if source != "-")
+    candidates = dict.fromkeys(local_path(source) / REFERENCES_FILE for source in sources if source != "-")
     found = [path for path in candidates if path.is_file()]
     for path in found:
         progress.note(f"Using the references in {path}")
