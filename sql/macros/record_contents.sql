@@ -193,7 +193,8 @@ select
     case
         when has_indexed_input or not reads_input then null
         -- Beside indexed messages, a list of texts is their Python reprs.
-        when is_indexed and coalesce(a."input.value", json_text(moved_input[1].content)) ^@ '{"messages": ["' then null
+        when is_indexed and (a."input.value" ^@ '{"messages": ["' or moved_input[1].content ^@ '"{\"messages\": [\"')
+            then null
         else input_text
     end as input_text,
     output_text,
