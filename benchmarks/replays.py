@@ -45,6 +45,8 @@ def recordings() -> Iterator[Recording]:
                 by_trace[json.loads(line).get("traceId")].append(line.decode())
             for session in json.loads((row / "expected.json").read_bytes())["sessions"]:
                 turns = session["turns"]
+                if any("tool_calls" in turn.get("not_recorded", {}).get("unified", []) for turn in turns):
+                    continue  # No reader could reach its true totals.
                 text = "\n".join(line for turn in turns for line in by_trace[turn["trace_id"]])
                 said = [turn[side] or "" for turn in turns for side in ("user", "response")]
                 known = [session["session_id"], *(turn["trace_id"] for turn in turns)]
