@@ -12,6 +12,8 @@ from support.telemetry import Evaluation, Session, Tool, Turn, records, write_ar
 from tracegrade.aws import publish, pull, result_logs
 from tracegrade.errors import TracegradeError
 
+pytestmark = pytest.mark.slow
+
 NOW = datetime.now(UTC)
 MARKER, KEY = "private-marker", "AKIAIOSFODNN7EXAMPLE"
 SCORES = (
@@ -146,7 +148,6 @@ def test_rejected_events_are_a_failure_and_can_be_sent_again(send, front, logs):
     assert send().logs.sent == len(published(logs)) > 0
 
 
-@pytest.mark.slow
 def test_batches_stay_within_a_mebibyte(front, logs, tmp_path):
     sessions = [Session(id=f"{n}-{'세' * 60}", start=NOW - timedelta(hours=1)) for n in range(150)]
     result = tracegrade.run(write_archive(tmp_path / "export", sessions), name="r", report=False)
@@ -158,7 +159,6 @@ def test_batches_stay_within_a_mebibyte(front, logs, tmp_path):
     assert sum(map(len, batches)) == len(result.scores)
 
 
-@pytest.mark.slow
 def test_tables_are_partitioned_by_day_and_match_their_ddl(stored, front, connect, cli):
     s3 = connect("s3")
     s3.create_bucket(Bucket="lake")

@@ -14,6 +14,8 @@ from tracegrade.aws.doctor import check_account
 from tracegrade.aws.pulling.stretches import gaps, milliseconds
 from tracegrade.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 NOW = datetime.now(UTC).replace(microsecond=0)
 SINCE, UNTIL = NOW - timedelta(hours=3), NOW - timedelta(hours=2)
 START, END = milliseconds(SINCE), milliseconds(UNTIL)
@@ -69,7 +71,6 @@ def test_requests_keep_to_the_rate(front, logs, monkeypatch):
     assert sorted(pauses) == [0, 0.5, 1, 1.5]
 
 
-@pytest.mark.slow
 def test_an_interrupted_pull_is_incomplete_until_it_is_resumed(front, logs):
     sessions = [Session(start=SINCE + timedelta(minutes=5 + 15 * n)) for n in range(4)]
     put_records(logs, "g", records(sessions))

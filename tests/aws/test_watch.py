@@ -20,6 +20,8 @@ from tracegrade.evaluators.builtin import METRICS
 from tracegrade.progress import SILENT
 from tracegrade.store import Run, Store
 
+pytestmark = pytest.mark.slow
+
 NOW = datetime.now(UTC).replace(microsecond=0)
 
 
@@ -60,9 +62,7 @@ def assert_each_once(logs):
     assert published(logs) == tracegrade.sql("select evaluator, session_id from scores order by all").rows()
 
 
-@pytest.mark.parametrize(
-    "step", ["publish_run", *(pytest.param(step, marks=pytest.mark.slow) for step in ("_score", "prune"))]
-)
+@pytest.mark.parametrize("step", ["publish_run", "_score", "prune"])
 def test_a_stop_after_any_step_neither_loses_nor_repeats(front, logs, monkeypatch, step):
     put_records(logs, "agent", records(sessions()))
     monkeypatch.setattr("tracegrade.aws.pulling.reader.MOST_WINDOWS", 2)
@@ -85,7 +85,6 @@ def test_a_stop_after_any_step_neither_loses_nor_repeats(front, logs, monkeypatc
     assert min(ends) / 1000 > (last.until - timedelta(hours=8)).timestamp()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("operation", ["FilterLogEvents", "CreateLogStream", "PutLogEvents"])
 def test_a_killed_process_neither_loses_nor_repeats(front, logs, monkeypatch, operation):
     put_records(logs, "agent", records(sessions()))
@@ -106,7 +105,6 @@ def test_a_killed_process_neither_loses_nor_repeats(front, logs, monkeypatch, op
     assert_each_once(logs)
 
 
-@pytest.mark.slow
 def test_a_folder_is_followed_and_only_the_watchs_own_old_runs_are_pruned(cli, monkeypatch):
     write_archive(Path("in"), sessions())
     Path("tracegrade.toml").write_text("[load]\nlookback_hours = 2")
@@ -125,7 +123,6 @@ def test_a_folder_is_followed_and_only_the_watchs_own_old_runs_are_pruned(cli, m
         watch("other", once=True)
 
 
-@pytest.mark.slow
 def test_a_bucket_is_followed_through_a_passing_failure(front, connect, tmp_path):
     s3 = connect("s3")
     s3.create_bucket(Bucket="followed")
@@ -150,7 +147,6 @@ def test_a_false_start_leaves_the_name_free_and_a_running_watch_does_not():
         watch("in", since=ago(10), filters=["service=none"], once=True, on_window=start_another)
 
 
-@pytest.mark.slow
 def test_judge_caps_hold_for_the_day_not_the_window(monkeypatch):
     write_archive(
         Path("in"), [Session([Turn(f"Question {n}")], start=ago(hours)) for n, hours in enumerate([20, 19, 12, 11, 5])]
@@ -164,7 +160,6 @@ def test_judge_caps_hold_for_the_day_not_the_window(monkeypatch):
     assert [window.run.manifest.complete for window in done] == [False, False]
 
 
-@pytest.mark.slow
 def test_the_calls_of_a_window_that_failed_count_against_the_days_cap(monkeypatch):
     write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(2)) for n in range(30)])
     Path("tracegrade.toml").write_text("[judge]\nconcurrency = 1\nattempts = 1\n")
@@ -180,7 +175,6 @@ def test_the_calls_of_a_window_that_failed_count_against_the_days_cap(monkeypatc
     assert done.run.manifest.incomplete_reasons == ["Judging stopped at --max-calls 25, after 5 of 30 sessions."]
 
 
-@pytest.mark.slow
 def test_the_calls_of_a_window_that_was_killed_count_against_the_days_cap(monkeypatch):
     write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(2)) for n in range(9)])
     Path("tracegrade.toml").write_text(
@@ -198,7 +192,6 @@ def test_the_calls_of_a_window_that_was_killed_count_against_the_days_cap(monkey
     assert done.run.manifest.incomplete_reasons == ["Judging stopped at --max-calls 6, after 5 of 9 sessions."]
 
 
-@pytest.mark.slow
 def test_a_session_that_resumes_publishes_only_what_is_new(front, logs):
     resuming = Session([Turn("First"), Turn("Second", crashed=True)], id="back", start=ago(5), pause_seconds=7200)
     put_records(logs, "agent", records([resuming]))
@@ -214,7 +207,6 @@ def test_a_session_that_resumes_publishes_only_what_is_new(front, logs):
     assert tracegrade.run("back", report=False).sql(query).rows() == tracegrade.sql(query, run=second.run.name).rows()
 
 
-@pytest.mark.slow
 def test_a_session_that_resumes_adds_to_amounts_and_is_in_other_metrics_once(front, logs, monkeypatch):
     """It resumes twice, with empty windows between. `late` has no value until the second turn."""
     resuming = Session([Turn("One"), Turn("Two"), Turn("Three")], id="back", start=ago(7.5), pause_seconds=7200)
@@ -234,7 +226,7 @@ def test_a_session_that_resumes_adds_to_amounts_and_is_in_other_metrics_once(fro
     assert tracegrade.run("back", report=False).sql(query).rows() == [(3,), (0.3,)]
 
 
-@pytest.mark.parametrize("lookback_hours", [pytest.param(8, marks=pytest.mark.slow), 2.9])
+@pytest.mark.parametrize("lookback_hours", [8, 2.9])
 def test_the_sum_of_each_amount_is_that_of_the_whole_sessions(front, logs, lookback_hours):
     """With the short lookback, the third turn's run no longer sees the first."""
     turns = [Turn("One", tools=[Tool("a"), Tool("b")]), Turn("Two"), Turn("Three", tools=[Tool("a"), Tool("c")])]
@@ -252,7 +244,6 @@ def test_the_sum_of_each_amount_is_that_of_the_whole_sessions(front, logs, lookb
     assert sorted(samples(logs, "Check.ModelCalls")) == [1, 1, 3, 3]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("input_tokens", "sent"), [((100, None, 100), [120]), ((None, 100, 100), [])])
 def test_nothing_is_added_to_an_amount_that_is_unknown(front, logs, input_tokens, sent):
     turns = [Turn(f"Question {n}", input_tokens=tokens) for n, tokens in enumerate(input_tokens)]
@@ -286,8 +277,8 @@ def judged():
     ("fault", "count", "calls_a_try"),
     [
         (UNREADABLE, 2, 2),
-        pytest.param(UNREADABLE, 30, 20, marks=pytest.mark.slow),
-        pytest.param(Fault(401), 30, 1, marks=pytest.mark.slow),
+        (UNREADABLE, 30, 20),
+        (Fault(401), 30, 1),
     ],
 )
 def test_a_broken_judge_is_left_alone_and_its_sessions_wait(judge, cli, fault, count, calls_a_try):
@@ -306,7 +297,6 @@ def test_a_broken_judge_is_left_alone_and_its_sessions_wait(judge, cli, fault, c
     assert cli("watch", "in", "--once").exit_code == 0
 
 
-@pytest.mark.slow
 def test_the_wait_doubles_up_to_a_limit_and_ends_with_a_verdict(judge, monkeypatch):
     write_archive(Path("in"), [Session(start=ago(2))])
     waits = []
@@ -329,7 +319,6 @@ def test_the_wait_doubles_up_to_a_limit_and_ends_with_a_verdict(judge, monkeypat
     assert (waits, len(judge.requests), judged()) == ([1, 2, 4, 6, 6, 1], 6, [("scored", 1)])
 
 
-@pytest.mark.slow
 def test_a_session_that_the_judge_cannot_score_waits_only_for_one_that_it_can(judge, front, logs):
     write_archive(Path("in"), [Session([Turn("Poison")], start=ago(12)), Session(start=ago(2))])
     judge.answer = lambda request: UNREADABLE if "Poison" in request.text else None
@@ -340,7 +329,6 @@ def test_a_session_that_the_judge_cannot_score_waits_only_for_one_that_it_can(ju
     assert samples(logs, "Check.TurnAnswered") == [1, 1]
 
 
-@pytest.mark.slow
 def test_a_cap_that_failed_calls_used_up_lets_no_session_through_unjudged(judge):
     write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(2)) for n in range(2)])
     judge.answer = lambda request: UNREADABLE
@@ -366,7 +354,7 @@ def stop_after_scoring(monkeypatch, count, **options):
         watch("in", **options)
 
 
-@pytest.mark.parametrize("stop_after", [None, *(pytest.param(count, marks=pytest.mark.slow) for count in (1, 2))])
+@pytest.mark.parametrize("stop_after", [None, 1, 2])
 def test_a_window_that_grows_does_not_forget_the_calls_that_used_up_the_cap(judge, monkeypatch, stop_after):
     write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(10)) for n in range(2)])
     judge.answer = lambda request: UNREADABLE
@@ -434,7 +422,7 @@ def test_a_bucket_that_fails_is_not_taken_for_a_broken_judge(judge, front, conne
     assert judged() == [("scored", 1)]
 
 
-@pytest.mark.parametrize("has_failed", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("has_failed", [True, False])
 def test_a_window_that_is_not_done_is_scored_by_the_new_evaluators(judge, monkeypatch, has_failed):
     write_archive(Path("in"), [Session([Turn(f"Question {n}")], start=ago(2)) for n in range(2)])
     if has_failed:
@@ -486,7 +474,6 @@ def test_a_sample_is_a_stable_share(choose):
     assert set(tenth) < set(half)
 
 
-@pytest.mark.slow
 def test_only_the_chosen_sessions_are_scored():
     write_archive(Path("in"), sessions())
     watch("in", since=ago(6), until=ago(1), filters=["turn_count>1"], sample="100%")
@@ -509,7 +496,6 @@ def test_mistakes_are_named(cli, options, message):
     assert message in result.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("source", [["in"], ["--log-group", "quiet"]])
 def test_a_source_with_nothing_in_it_yet_is_no_error(front, logs, cli, source):
     Path("in").mkdir()

@@ -9,6 +9,8 @@ from support.judging import BEDROCK, OPENAI, Loaded, numbered_sessions
 from support.telemetry import Session, Tool, Turn
 from tracegrade import TracegradeError
 
+pytestmark = pytest.mark.slow
+
 PRICES = {"judge": {"input": 10, "output": 100, "cache_read": 1}}
 both = pytest.mark.parametrize("model", [OPENAI, BEDROCK])
 
