@@ -35,12 +35,15 @@ loops as (
 select
     turns.session_id,
     turns.trace_id,
-    case when loops.identical >= 3 then 0 when coalesce(loops.possible, 0) < 3 then 1 end as value,
+    -- A loop that shows counts even where calls were lost: looping until it is killed is how a turn loses spans.
+    case when loops.identical >= 3 then 0 when coalesce(loops.possible, 0) < 3 and not turns.lost_calls then 1 end
+        as value,
     true as applies,
     case
         when loops.identical >= 3
             then loops.name || ' was called ' || loops.identical || ' times with the same arguments.'
         when loops.possible >= 3 then 'The calls cannot be compared: their names or arguments were not recorded.'
+        when turns.lost_calls then 'Some calls of the turn may not be in the archive.'
     end as explanation
 from checked_turns as turns
 left join loops on turns.trace_id = loops.trace_id

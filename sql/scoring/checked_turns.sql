@@ -1,19 +1,42 @@
 -- One row per turn: the narrow columns that the checks read.
 create temp table checked_turns as
+with noted as (
+    select
+        traces.session_id,
+        traces.trace_id,
+        built.service,
+        { 'service': built.service, 'framework': built.framework } as agent,
+        built.answered,
+        built.failed,
+        built.model_call_count,
+        built.tool_call_count,
+        left(built.error, 300) as error,
+        list_transform(built.problems, lambda problem: problem.kind) as problems
+    from built_traces as built
+    inner join traces on built.trace_id = traces.trace_id and built.slice = traces.slice
+    where traces.turn_index is not null
+),
+
+-- With no spans, calls show only in the models' messages, and only some frameworks' event records name them.
+naming_calls as (
+    select distinct agent
+    from noted
+    where tool_call_count > 0 and list_contains(problems, 'spans_missing')
+)
+
 select
-    traces.session_id,
-    traces.trace_id,
-    built.service,
-    built.answered,
-    built.failed,
-    built.tool_call_count,
-    left(built.error, 300) as error,
+    session_id,
+    trace_id,
+    service,
+    answered,
+    failed,
+    tool_call_count,
+    error,
     -- The turn is whole and has its prompt, but its instrumentation wrote no response.
-    list_contains(list_transform(built.problems, lambda problem: problem.kind), 'response_missing') as is_unrecorded,
-    list_has_any(
-        list_transform(built.problems, lambda problem: problem.kind),
-        ['last_spans_lost', 'spans_missing', 'tool_calls_unknown']
+    list_contains(problems, 'response_missing') as is_unrecorded,
+    list_has_any(problems, ['last_spans_lost', 'tool_calls_unknown']) or (
+        list_contains(problems, 'spans_missing')
+        and (answered is not true or model_call_count is null or naming_calls.agent is null)
     ) as lost_calls
-from built_traces as built
-inner join traces on built.trace_id = traces.trace_id and built.slice = traces.slice
-where traces.turn_index is not null
+from noted
+left join naming_calls on noted.agent = naming_calls.agent

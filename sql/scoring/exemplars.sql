@@ -41,7 +41,8 @@ trials as (
         conversations.exchanges,
         conversations.unanswered,
         coalesce(calls.trajectory, []) as trajectory,
-        conversations.is_whole and coalesce(calls.unnamed, 0) = 0 as is_usable,
+        conversations.is_whole and coalesce(calls.unnamed, 0) = 0
+        and sessions.session_id not in (select session_id from checked_turns where lost_calls) as is_usable,
         case when sessions.scenario_id is null then conversations.prompt_keys end as prompts,
         merits.outcome,
         merits.soundness

@@ -47,7 +47,7 @@ cases as (
         list(session_id) as session_ids,
         flatten(steps) as actual,
         list_histogram(actual) as made,
-        coalesce(made[''], 0) as unnamed
+        list_contains(actual, '') as has_unnamed
     from pairs
     group by expected, steps, lost_calls
 ),
@@ -78,16 +78,11 @@ progress as (
 verdicts as (
     select
         unnest(session_ids) as session_id,
-        -- A lost or unnamed call may have been any tool, so a failure stands only where it could not have helped.
-        case when len(missing) = 0 then true when len(missing) > unnamed and not lost_calls then false end as any_order,
-        case
-            when matched = len(expected) then true
-            when (unnamed = 0 and not lost_calls) or not any_order then false
-        end as in_order,
-        case
-            when len(actual) = len(expected) then in_order
-            when len(actual) > len(expected) or not lost_calls then false
-        end as exact_order,
+        -- Lost or unnamed calls leave some outcomes certain, but to score only those would tilt the mean their way.
+        not (lost_calls or has_unnamed) as is_whole,
+        case when is_whole or len(expected) = 0 then len(missing) = 0 end as any_order,
+        case when is_whole or len(expected) = 0 then matched = len(expected) end as in_order,
+        case when is_whole then in_order and len(actual) = len(expected) end as exact_order,
         concat(
             'Expected: ' || name_list(expected) || '. Actual: ',
             name_list(list_transform(steps, lambda names: case
@@ -95,8 +90,8 @@ verdicts as (
                 else '(' || name_list(list_transform(names, lambda name: coalesce(nullif(name, ''), '?'))) || ')'
             end)),
             '.',
-            case when len(missing) > 0 then ' Missing: ' || name_list(missing) || '.' end,
-            case when unnamed > 0 then ' Names shown as ? were not recorded.' end,
+            case when is_whole and len(missing) > 0 then ' Missing: ' || name_list(missing) || '.' end,
+            case when has_unnamed then ' Names shown as ? were not recorded.' end,
             case when lost_calls then ' Some calls of the session may not be in the archive.' end
         ) as explanation
     from progress

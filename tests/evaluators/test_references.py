@@ -169,7 +169,7 @@ def test_the_run_meets_the_references_made_from_it(good, tmp_path):
 
 def test_a_run_without_text_makes_no_references(tmp_path):
     stored = score(tmp_path, [Session([Turn(content_recorded=False)])])
-    with pytest.raises(NoVerdictError, match="prompts and tool names recorded"):
+    with pytest.raises(NoVerdictError, match="prompts and tool calls recorded"):
         references(store=stored.store.root)
 
 

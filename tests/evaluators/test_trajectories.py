@@ -4,8 +4,10 @@ from itertools import chain, permutations, product
 
 import pytest
 
+from support.recordings import ROWS
 from support.scoring import rows, score
 from support.telemetry import Session, Tool, Turn, records, write_records
+from tracegrade.api.references import references
 from tracegrade.api.run import run
 from tracegrade.store import Store, read_sql
 
@@ -68,16 +70,9 @@ def test_all_three_matches_agree_with_brute_force(tmp_path):
     assert matches(cases, tmp_path) == truths
 
 
-def test_a_verdict_holds_whatever_the_unnamed_calls_were(tmp_path):
-    rng = random.Random(2)
-    cases = [random_case(rng, [*"aabbcc", None]) for _ in range(400)]
-    cases = [case for case in cases if 0 < list(chain(*case[1])).count(None) <= 2]
-    found = matches(cases, tmp_path)
-    assert {verdict for verdicts in found for verdict in verdicts} == {True, False, None}
-    for (expected, steps), verdicts in zip(cases, found, strict=True):
-        for guess in map(list, product("abcx", repeat=2)):
-            truths = oracle(expected, [[name or guess.pop() for name in step] for step in steps])
-            assert all(verdict in (None, truth) for verdict, truth in zip(verdicts, truths, strict=True))
+def test_an_unnamed_call_leaves_only_an_empty_reference_decided(tmp_path):
+    cases = [(expected, [["a"], [None]]) for expected in (["a"], ["a", "b"], ["x", "y", "z"], [])]
+    assert matches(cases, tmp_path) == [(None, None, None)] * 3 + [(None, True, True)]
 
 
 def test_long_and_wide_sessions(tmp_path):
@@ -109,8 +104,8 @@ VERDICTS = """
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     sessions = [Session([Turn(tools=tools) for tools in turns], id=name) for name, (_, turns, _) in CASES.items()]
-    references = [{"session_id": name, "expected_trajectory": case[0]} for name, case in CASES.items()]
-    return score(tmp_path_factory.mktemp("trajectories"), sessions, references)
+    expected = [{"session_id": name, "expected_trajectory": case[0]} for name, case in CASES.items()]
+    return score(tmp_path_factory.mktemp("trajectories"), sessions, expected)
 
 
 def test_matches_of_an_archive(stored):
@@ -129,12 +124,33 @@ def test_the_explanation_shows_expected_against_actual(stored):
     assert found["nothing-wanted"] == "Expected: none. Actual: a."
 
 
-def test_calls_that_may_have_been_lost_are_not_a_failure(tmp_path):
+def test_calls_that_may_have_been_lost_are_neither_a_pass_nor_a_failure(tmp_path):
     scope = "openinference.instrumentation.openai_agents"  # A framework that always writes an agent span.
-    recorded = list(records([Session([Turn(tools=[A, B])], id=name, scope=scope) for name in ("whole", "cut")]))
-    write_records(tmp_path / "spans.jsonl", recorded[:-3])
-    references = [{"session_id": name, "expected_trajectory": ["a", "b"]} for name in ("whole", "cut")]
-    (tmp_path / "references.json").write_text(json.dumps(references))
+    steps = {"whole": [A, X], "cut-after-b": [A, B], "cut-after-x": [A, X], "cut-loop": [A, A, A]}
+    recorded = []
+    for name, tools in steps.items():
+        spans = list(records([Session([Turn(name, tools=tools)], id=name, scope=scope)]))
+        recorded += spans if name == "whole" else spans[:-2]
+    write_records(tmp_path / "spans.jsonl", recorded)
+    expected = [{"session_id": name, "expected_trajectory": ["a", "b"]} for name in steps]
+    (tmp_path / "references.json").write_text(json.dumps(expected))
     stored = run(tmp_path / "spans.jsonl", references=tmp_path / "references.json", report=False).run
-    assert dict(rows(stored, VERDICTS)) == {"whole": [1, 1, 1], "cut": [None, None, None]}
-    assert rows(stored, "select distinct coverage from summary where evaluator like 'Builtin.%'") == [(0.5,)]
+    assert dict(rows(stored, VERDICTS)) == {name: [0 if name == "whole" else None] * 3 for name in steps}
+    assert rows(stored, "select distinct mean, coverage from summary where evaluator like 'Builtin.%'") == [(0, 0.25)]
+    checks = "select evaluator, session_id, value from scores where evaluator in ('Check.NoLoop', 'Check.ToolCalls')"
+    assert set(rows(stored, f"{checks} and value is not null")) == {
+        ("Check.NoLoop", "whole", 1),
+        ("Check.NoLoop", "cut-loop", 0),
+        ("Check.ToolCalls", "whole", 2),
+    }
+    assert [each["expected_trajectory"] for each in references()["scenarios"]] == [["a", "x"]]
+
+
+def test_event_records_alone_are_scored_only_if_they_name_their_calls():
+    folders = {row.name: row / "split" for row in ROWS}
+    scored = {}
+    for name in ("strands__default", "smolagents__openinference"):
+        files = [path for path in folders[name].iterdir() if path.name != "spans.jsonl.gz"]
+        scores = run(*files, report=False).scores.filter(evaluator="Check.ToolCalls")
+        scored[name] = scores["value"].count() / len(scores)
+    assert scored["strands__default"] > 0.8 and scored["smolagents__openinference"] == 0

@@ -28,11 +28,12 @@ def references(
     """
     stored = open_store(**options).run(run)
     with stored.connect() as db:
+        db.execute(read_sql("scoring/checked_turns"))
         found = db.rows(read_sql("scoring/exemplars"))
     scenarios = [_scenario(row) for row in found if row["is_usable"]]
     if not scenarios:
         raise NoVerdictError(
-            f"the run {stored.name!r} has no session that ran to its end with its prompts and tool names recorded."
+            f"the run {stored.name!r} has no session that ran to its end with its prompts and tool calls recorded."
         )
     if left_out := [row["scenario_id"] or row["session_id"] for row in found if not row["is_usable"]]:
         progress.note(

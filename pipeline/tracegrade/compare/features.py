@@ -54,13 +54,15 @@ class _Reader:
             "tool_repeated": "any_repeated",
         }
         used = self._by_subject("tool_used")
+        # Calls that the archive may lack leave this metric unscored, and must not pass for calls not made.
+        counted = self._traced & ~self._sessions.has("unscored", "Check.ToolCalls")
         for kind, agent_wide in kinds.items():
             tools = used if kind == "tool_used" else self._by_subject(kind)
             for tool, rows in tools.items():
                 callers = None if kind == "tool_used" else self._flags([used.get(tool, rows)])
-                yield Feature(kind, tool, self._flags([rows]), self._traced, callers=callers)
+                yield Feature(kind, tool, self._flags([rows]), counted, callers=callers)
             any_tool = self._flags(list(tools.values()))
-            yield Feature(agent_wide, AGENT, ~any_tool if kind == "tool_used" else any_tool, self._traced)
+            yield Feature(agent_wide, AGENT, ~any_tool if kind == "tool_used" else any_tool, counted)
         unanswered = self._flags(list(self._by_subject("turn_unanswered").values()))
         yield Feature("turn_unanswered", AGENT, unanswered, self._traced)
         yield from self._missing_arguments()

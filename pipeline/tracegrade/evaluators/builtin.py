@@ -3,20 +3,27 @@
 from tracegrade.evaluators.model import Level, SqlEvaluator
 from tracegrade.store import read_sql
 
+_WHOLE_CALL_COUNT = "if(session_id in (select session_id from checked_turns where lost_calls), null, tool_call_count)"
 
-def _check(name: str, level: Level, file: str, description: str, *, gates: bool) -> SqlEvaluator:
-    query = read_sql(f"evaluators/{file}")
+
+def _check(name: str, level: Level, file: str, description: str, *, gates: bool, version: str = "1") -> SqlEvaluator:
     return SqlEvaluator(
-        id=f"Check.{name}", level=level, kind="check", version="1", description=description, gates=gates, query=query
+        id=f"Check.{name}",
+        level=level,
+        kind="check",
+        version=version,
+        description=description,
+        gates=gates,
+        query=read_sql(f"evaluators/{file}"),
     )
 
 
-def _metric(name: str, measure: str, description: str) -> SqlEvaluator:
+def _metric(name: str, measure: str, description: str, *, version: str = "1") -> SqlEvaluator:
     return SqlEvaluator(
         id=f"Check.{name}",
         level="session",
         kind="metric",
-        version="1",
+        version=version,
         description=description,
         high=None,
         lower_is_better=True,
@@ -30,7 +37,7 @@ def _trajectory(name: str, match: str, description: str, *, gates: bool) -> SqlE
         id=f"Builtin.Trajectory{name}Match",
         level="session",
         kind="trajectory",
-        version="1",
+        version="2",
         description=description,
         gates=gates,
         query=read_sql("evaluators/trajectory").replace("$match", match),
@@ -43,14 +50,21 @@ CHECKS = (
     _check("ToolSucceeded", "tool_call", "tool_succeeded", "The tool call did not end in an error.", gates=True),
     _check("ToolDeclared", "tool_call", "tool_declared", "The agent had declared the tool.", gates=False),
     _check("ValidArguments", "tool_call", "valid_arguments", "The arguments parse and fit the schema.", gates=True),
-    _check("NoLoop", "trace", "no_loop", "No identical tool call was made three times in the turn.", gates=True),
+    _check(
+        "NoLoop",
+        "trace",
+        "no_loop",
+        "No identical tool call was made three times in the turn.",
+        gates=True,
+        version="2",
+    ),
 )
 METRICS = (
     _metric("Latency", "duration_ms", "Milliseconds that the user waited in a session."),
     _metric("Tokens", "input_tokens + output_tokens", "Input and output tokens of a session."),
     _metric("Cost", "cost_usd", "US dollars of model use in a session."),
     _metric("ModelCalls", "model_call_count", "Model requests in a session."),
-    _metric("ToolCalls", "tool_call_count", "Tool calls in a session."),
+    _metric("ToolCalls", _WHOLE_CALL_COUNT, "Tool calls in a session.", version="2"),
 )
 TRAJECTORIES = (
     _trajectory("ExactOrder", "exact_order", "The expected tools were called in order, and no others.", gates=False),
