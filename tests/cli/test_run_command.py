@@ -50,7 +50,9 @@ def test_cut_file_is_named_and_passes_no_gate(command, tmp_path):
     plain = command("run", "cut.gz", "--name", "cut")
     assert plain.exit_code == 0
     assert re.search(r"incomplete: \S*cut.gz", plain.stderr)
-    assert command("run", "cut", "--min", "TurnSucceeded=0.1").exit_code == 3
+    gated = command("run", "cut", "--min", "TurnSucceeded=0.1", "--min", "Latency=1")
+    assert gated.exit_code == 3
+    assert re.findall(r"Minimum ([a-z ]+):", gated.stdout) == ["not decided"] * 2
 
 
 def test_stored_run_is_scored_again_and_first_of_a_series_is_stored(command, own_store):

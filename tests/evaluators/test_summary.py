@@ -153,7 +153,7 @@ def test_pass_k(db):
 
 
 def weigh(db, **minimums):
-    return check_minimums(db, load_settings({"minimums": minimums}))
+    return check_minimums(db, load_settings({"minimums": minimums}), complete=True)
 
 
 @pytest.mark.parametrize(

@@ -38,8 +38,7 @@ class RunResult:
         """As the command's: 0 if no gate failed, 1 if one did, 3 if there is no verdict."""
         statuses = {minimum.status for minimum in self.minimums}
         compared = self.comparison.exit_code if self.comparison else 0
-        # What a part of the data shows need not hold for the whole, so a minimum on an incomplete run decides nothing.
-        if compared == GATE_FAILED or ("missed" in statuses and self.run.manifest.complete):
+        if compared == GATE_FAILED or "missed" in statuses:
             return GATE_FAILED
         return NoVerdictError.exit_code if self.no_verdict or "no_verdict" in statuses else compared
 

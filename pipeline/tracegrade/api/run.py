@@ -67,7 +67,7 @@ def run(
         faults_of_input = len(manifest.incomplete_reasons)
         with meanwhile(lambda: report and reports.write_baseline):  # Naming it imports it.
             score_run(draft, plan, progress)
-        minimums = check_minimums(draft.db, settings)
+        minimums = check_minimums(draft.db, settings, complete=manifest.complete)
         comparison = compare.compare_draft(draft, baseline, settings) if baseline else None
         session_count = draft.db.value("select count(*) from sessions")
         made = draft.commit()

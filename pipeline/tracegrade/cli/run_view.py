@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tracegrade.api.inventory import Inventory
-from tracegrade.api.result import RunResult
+from tracegrade.api.result import GATE_FAILED, RunResult
 from tracegrade.cli.console import note, print_table, say, warn
 from tracegrade.formatting import format_cost, format_count, format_interval, format_percent, format_value
 from tracegrade.report.text import plural
 from tracegrade.store import read_sql
 
 FINDINGS_SHOWN = 5
-_STYLES = {"met": "green", "missed": "bold red", "no_verdict": "yellow"}
+_OUTCOMES = {"met": ("met", "green"), "missed": ("missed", "bold red"), "no_verdict": ("not decided", "yellow")}
 
 
 def print_run(result: RunResult) -> None:
@@ -29,7 +29,8 @@ def print_run(result: RunResult) -> None:
     if result.minimums:
         say()
     for minimum in result.minimums:
-        say(f"Minimum {minimum.status.replace('_', ' ')}: {minimum.reason}", _STYLES[minimum.status])
+        outcome, style = _OUTCOMES[minimum.status]
+        say(f"Minimum {outcome}: {minimum.reason}", style)
     if result.comparison:
         from tracegrade.cli.comparison_view import print_comparison
 
@@ -39,7 +40,10 @@ def print_run(result: RunResult) -> None:
         say(f"\nBaseline report: {result.report_folder / 'baseline.html'}")
     _warn_of(inventory)
     for reason in result.no_verdict:
-        note(f"No verdict: {reason.removesuffix('.')}.")
+        if result.exit_code == GATE_FAILED:  # Another gate has given the verdict.
+            warn(reason)
+        else:
+            note(f"No verdict: {reason.removesuffix('.')}.")
 
 
 def _print_scores(summary: Sequence[Mapping[str, Any]]) -> None:

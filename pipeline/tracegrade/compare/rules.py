@@ -27,7 +27,7 @@ _VERDICTS: dict[str, Verdict] = {"met": "passed", "missed": "regressed", "no_ver
 
 
 def minimums(candidate: Snapshot, settings: Settings, labelled: bool) -> Iterator[RuleResult]:
-    """The check of `run --min`, on the candidate's summary. The mean of part of a run decides nothing."""
+    """The check of `run --min`, on the candidate's summary."""
     if not settings.scoring.minimums:
         return
     catalog = Catalog(Path(), [(Path(), Manifest(candidate.name, created_at=""))], drafting=True)
@@ -36,13 +36,15 @@ def minimums(candidate: Snapshot, settings: Settings, labelled: bool) -> Iterato
         db.insert("service_summary", [row.model_dump() for row in candidate.summaries])
         named = {masked_name(name): minimum for name, minimum in settings.scoring.minimums.items()}
         scoring = settings.scoring.model_copy(update={"minimums": named})
-        results = check_minimums(db, settings.model_copy(update={"scoring": scoring}))
+        results = check_minimums(
+            db, settings.model_copy(update={"scoring": scoring}), complete=not candidate.incomplete_reasons
+        )
     for result in results:
         yield RuleResult(
             kind="minimum",
             subject=result.evaluator,
             service=result.service if labelled else None,
-            verdict="no_verdict" if candidate.incomplete_reasons else _VERDICTS[result.status],
+            verdict=_VERDICTS[result.status],
             reason=result.reason.replace(f" in {result.service} ", " ", 1),  # `service` says it.
             limit=result.minimum,
             value=result.mean,

@@ -27,7 +27,7 @@ class MinimumResult:
     lower_is_better: bool = False
 
 
-def check_minimums(db: Database, settings: Settings) -> list[MinimumResult]:
+def check_minimums(db: Database, settings: Settings, *, complete: bool) -> list[MinimumResult]:
     """A result for each minimum and each service that its evaluator applies to."""
     if not settings.scoring.minimums:
         return []
@@ -50,7 +50,7 @@ def check_minimums(db: Database, settings: Settings) -> list[MinimumResult]:
             remedy = " Ask for it with --evaluator, and with --judge or --references if it needs them."
             reason = f"This run did not score {name}.{remedy if in_run else ''}"
         results += [
-            _weigh(summary, minimum, in_run[name]["lower_is_better"], settings.scoring.min_coverage, several)
+            _weigh(summary, minimum, in_run[name]["lower_is_better"], settings.scoring.min_coverage, several, complete)
             for summary in summaries
             if summary["evaluator"] == name
         ] or [MinimumResult(name, None, minimum, None, None, "no_verdict", reason)]
@@ -66,7 +66,12 @@ def refuse_off_scale(evaluator: str, minimum: float, low: float | None, high: fl
 
 
 def _weigh(
-    summary: dict[str, Any], minimum: float, lower_is_better: bool, min_coverage: float, name_service: bool
+    summary: dict[str, Any],
+    minimum: float,
+    lower_is_better: bool,
+    min_coverage: float,
+    name_service: bool,
+    complete: bool,
 ) -> MinimumResult:
     mean, coverage = summary["mean"], summary["coverage"]
     subject = summary["evaluator"] + (f" in {summary['service'] or 'an unnamed service'}" if name_service else "")
@@ -76,6 +81,8 @@ def _weigh(
         reason = f"{subject} scored only {percent:g}% of its targets. A verdict needs {min_coverage * 100:g}%."
     elif mean is None:
         reason = f"{subject} has no numerical scores."
+    elif not complete:
+        reason = f"{subject} has a mean of {_beside(mean, minimum)}, but only for a part of the run."
     else:
         missed = (mean - minimum if lower_is_better else minimum - mean) > _ROUNDING
         status = "missed" if missed else "met"

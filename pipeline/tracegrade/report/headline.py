@@ -70,7 +70,7 @@ def _outcome(
     manifest: Manifest, minimums: Sequence[MinimumResult], scores: Sequence[Row], is_undecided: bool
 ) -> tuple[str, str] | None:
     statuses = {minimum.status for minimum in minimums}
-    if "missed" in statuses and manifest.complete:
+    if "missed" in statuses:
         return "regressed", "A minimum is missed"
     if manifest.verdict == "regressed":
         return "regressed", "Regressed"
