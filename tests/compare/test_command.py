@@ -42,6 +42,19 @@ def test_a_run_passes_against_its_own_report_and_prints_json(folder):
     assert found["evaluators"][0].keys() >= {"evaluator", "baseline", "candidate", "delta", "p_value", "verdict"}
 
 
+def test_a_misspelt_service_is_answered_with_those_that_exist(folder):
+    result = invoke(folder, "compare", folder / "reports/main", "main", "--service", "order_support")
+    assert result.exit_code == 3
+    assert result.stdout.count("--service left out order_support.DEFAULT.") == 2
+    assert "Did you mean 'order_support.DEFAULT'?" in result.stderr
+
+
+def test_a_baseline_file_of_any_name_may_be_utf_16(folder, tmp_path):
+    saved = tmp_path / "golden.json"
+    saved.write_text((folder / "reports/main/baseline.json").read_text(encoding="utf-8"), encoding="utf-16")
+    assert tracegrade.compare(saved, saved, report=False).verdict == "passed"
+
+
 @pytest.mark.slow
 def test_two_archives_need_no_flags(tmp_path):
     result = invoke(tmp_path, "compare", SAMPLE / "before", SAMPLE / "after", "--format", "json")

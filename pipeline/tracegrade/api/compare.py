@@ -1,5 +1,6 @@
 """Comparing two runs: on its own, and as the last step of `run --against`."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, replace
@@ -143,9 +144,10 @@ def _is_baseline_file(path: Path) -> bool:
         return True
     try:
         with path.open("rb") as file:
-            return re.search(rf'"format"\s*:\s*"{FORMAT}"'.encode(), file.read(2**16)) is not None
+            start = file.read(2**16)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    return re.search(rf'"format"\s*:\s*"{FORMAT}"', start.decode(json.detect_encoding(start), "replace")) is not None
 
 
 def _stored(run: Run, settings: Settings) -> Loaded:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
 from tracegrade.compare import rules
+from tracegrade.compare.baseline_file import masked_name
 from tracegrade.compare.causes import find_causes
 from tracegrade.compare.gate import Tested, judge_scores
 from tracegrade.compare.matching import Matched, match, match_services, shown_service
@@ -23,11 +24,12 @@ from tracegrade.compare.scenarios import scenario_changes
 from tracegrade.compare.slices import adjusted, slice_changes, traffic_mix
 from tracegrade.compare.snapshot import Snapshot
 from tracegrade.compare.usage import usage_changes
-from tracegrade.errors import UsageError
+from tracegrade.errors import UsageError, suggestion
 from tracegrade.settings import Settings
 from tracegrade.settings.gate import GateSettings
 
 _WORST_FIRST: tuple[Verdict, ...] = ("regressed", "no_verdict", "inconclusive", "passed")
+_SERVICES_NAMED = 20
 _ONLY_CHECKS = (
     "Only the checks gate, and they cannot tell a wrong answer from a right one. Add references or a judge, "
     "and read the causes whatever the verdict."
@@ -107,7 +109,12 @@ def compare_snapshots(baseline: Snapshot, candidate: Snapshot, settings: Setting
         scenarios=tuple(sorted(scenarios, key=lambda change: get_args(ScenarioStatus).index(change.status))),
         slices=tuple(adjusted([one for each in services for one in slice_changes(each.matched, each.gating, gate)])),
         mix=tuple(mix),
-        warnings=(*policy.warnings, *_warnings(runs, matches, services, policy), *moved),
+        warnings=(
+            *_absent_services(runs, settings.load.services),
+            *policy.warnings,
+            *_warnings(runs, matches, services, policy),
+            *moved,
+        ),
     )
 
 
@@ -124,7 +131,13 @@ def check_attributes(run: Snapshot, gate: GateSettings) -> None:
 
 def _faults_of_runs(runs: dict[str, Snapshot], labelled: bool) -> Iterator[_Objection]:
     for side, run in runs.items():
-        if not len(run):
+        if not len(run) and run.other_services:
+            others = ", ".join(sorted(run.other_services)[:_SERVICES_NAMED])
+            more = " and others" * (len(run.other_services) > _SERVICES_NAMED)
+            yield _Objection(
+                "no_verdict", f"The {side} has no sessions within the filters. --service left out {others}{more}."
+            )
+        elif not len(run):
             yield _Objection("no_verdict", f"The {side} has no sessions. To see why, run `tracegrade doctor` on it.")
         if run.incomplete_reasons:
             yield _Objection(
@@ -221,6 +234,14 @@ def _warnings(
         absent += [gate.user] if gate.user and not run.marked("user") else []
         for name in absent if len(run) else ():
             yield f"No span of the {side} has the attribute {name}."
+
+
+def _absent_services(runs: dict[str, Snapshot], wanted: Sequence[str]) -> Iterator[str]:
+    """Beside a name that is right, a misspelt one would leave its service ungated without a word."""
+    others = {name for run in runs.values() for name in run.other_services}
+    for name in map(masked_name, wanted):
+        if all(name not in run.services for run in runs.values()):
+            yield f"Neither run has sessions of the service {name!r}.{suggestion(name, sorted(others))}"
 
 
 def _once(notes: Sequence[tuple[str | None, str]], services: int) -> list[str]:

@@ -138,12 +138,19 @@ class Snapshot:
     scores: dict[str, Floats]
     marks: dict[str, list[Mark]]
     unmatched_references: int = 0
+    other_services: tuple[str, ...] = ()  # Those that `--service` left out.
 
     @classmethod
     def of(cls, db: Database, manifest: Manifest, settings: Settings) -> Self:
         made = cls.parse(manifest.name, orjson.loads(baseline_bytes(db, manifest, settings)))
+        # The run's slices still hold the traces that its filters dropped.
+        seen = db.value("select list(distinct service) from built_traces") if settings.load.services else None
         return replace(
-            made, session_ids=_texts(db.value("select list(session_id order by session_id) from sessions") or [])
+            made,
+            session_ids=_texts(db.value("select list(session_id order by session_id) from sessions") or []),
+            other_services=tuple(
+                masked_name(name) for name in seen or () if name and name not in settings.load.services
+            ),
         )
 
     @classmethod
@@ -217,6 +224,7 @@ class Snapshot:
         moved[kept] = np.arange(len(kept))
         return replace(
             self,
+            other_services=tuple({*self.other_services, *self.services} - services - {""}),
             summaries=[row for row in self.summaries if row.service in services],
             session_ids=self.session_ids[kept],
             scenarios=self.scenarios[kept],
