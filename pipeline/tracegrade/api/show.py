@@ -63,16 +63,16 @@ def show(session: str, *, run: str | None = None, **options: Unpack[StoreOptions
     with store.connect(list(runs.values())) as db:
         db.set_variables(typed=session, run_order=list(runs))
         found = db.rows(read_sql("explore/matching_sessions"))
-    if not found:
-        raise UsageError(
-            f"no session is named {session!r} in {'any run' if run is None else f'the run {run!r}'}. "
-            'List some with: tracegrade sql "select session_id from latest.sessions"'
-        )
-    if len(found) > 1:
-        some = ", ".join(match["session_id"] for match in found)
-        raise UsageError(f"several sessions start with {session!r}, among them {some}. Give more of the id.")
-    session_id, holder = found[0]["session_id"], runs[found[0]["run"]]
-    with holder.connect() as db:
-        slices = db.value(f"select list(distinct slice) from traces where session_id = {literal(session_id)}")
+        if not found:
+            raise UsageError(
+                f"no session is named {session!r} in {'any run' if run is None else f'the run {run!r}'}. "
+                'List some with: tracegrade sql "select session_id from latest.sessions"'
+            )
+        if len(found) > 1:
+            some = ", ".join(match["session_id"] for match in found)
+            raise UsageError(f"several sessions start with {session!r}, among them {some}. Give more of the id.")
+        session_id, holder = found[0]["session_id"], runs[found[0]["run"]]
+        is_own = f"run = {literal(holder.name)} and session_id = {literal(session_id)}"
+        slices = db.value(f"select list(distinct slice) from traces where {is_own}")
     # Seen through its own slices, a session reads as fast in a huge run as in a small one.
     return StoredSession(session_id, replace(holder, manifest=replace(holder.manifest, slices=slices or [])))
