@@ -55,7 +55,8 @@ trials as (
 counted as (
     select
         *,
-        count_if(is_usable) over (partition by scenario_id, prompts, trajectory) as alike
+        count_if(is_usable) over (partition by scenario_id, prompts, trajectory) as alike,
+        count_if(is_usable) over (partition by scenario_id, prompts) as usable
     from trials
 )
 
@@ -65,6 +66,7 @@ select
     counted.exchanges,
     counted.trajectory,
     counted.is_usable,
+    counted.alike < counted.usable as is_disputed,
     session_references.assertions
 from counted
 left join session_references on counted.session_id = session_references.session_id

@@ -70,7 +70,7 @@ habits as (
     having
         count(distinct first_key) > 50
         or count(distinct prompt_reference) > 1
-        or (count(*) = (select count(*) from sessions) and bool_or(is_prompt_listed))
+        or (count(*) = (select count(*) from sessions) and (bool_or(is_prompt_listed) or count(distinct first_key) > 1))
 ),
 
 chosen as (

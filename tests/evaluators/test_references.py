@@ -151,7 +151,17 @@ def test_a_run_becomes_references(good):
     assert usual == {"scenario_id": "usual", "turns": turns, "expected_trajectory": ["a", "b"]}
     assert [each["expected_trajectory"] for each in unnamed] == [["b"], []]
     assert unnamed[0]["turns"][1]["expected_response"] == "It is [masked]"
-    assert progress.notes == ["Left out 1 scenario with no trial that is whole and did not fail: broken"]
+    assert progress.notes == [
+        "Left out 1 scenario with no trial that is whole and did not fail: broken",
+        "Check 1 scenario whose trials did not all call the same tools: usual",
+    ]
+
+
+def test_a_prefix_on_every_conversation_of_a_run_is_no_scenario(tmp_path):
+    sessions = [Session([Turn(name, tools=[Tool(name)])], scenario="session") for name in "abab"]
+    stored = score(tmp_path, sessions)
+    assert rows(stored, "select distinct scenario_id from sessions") == [(None,)]
+    assert [each["expected_trajectory"] for each in references(store=stored.store.root)["scenarios"]] == [["a"], ["b"]]
 
 
 def test_the_run_meets_the_references_made_from_it(good, tmp_path):

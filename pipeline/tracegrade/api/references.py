@@ -30,7 +30,8 @@ def references(
     with stored.connect() as db:
         db.execute(read_sql("scoring/checked_turns"))
         found = db.rows(read_sql("scoring/exemplars"))
-    scenarios = [_scenario(row) for row in found if row["is_usable"]]
+    usable = [row for row in found if row["is_usable"]]
+    scenarios = list(map(_scenario, usable))
     if not scenarios:
         raise NoVerdictError(
             f"the run {stored.name!r} has no session that ran to its end with its prompts and tool calls recorded."
@@ -38,11 +39,15 @@ def references(
     if left_out := [row["scenario_id"] or row["session_id"] for row in found if not row["is_usable"]]:
         progress.note(
             f"Left out {plural(len(left_out), 'scenario')} with no trial that is whole and did not fail: "
-            + ", ".join(left_out[:5] + ["..."] * (len(left_out) > 5))
+            + _some(left_out)
+        )
+    if disputed := [each["scenario_id"] for each, row in zip(scenarios, usable, strict=True) if row["is_disputed"]]:
+        progress.note(
+            f"Check {plural(len(disputed), 'scenario')} whose trials did not all call the same tools: {_some(disputed)}"
         )
     dataset = {"scenarios": scenarios}
     if out is not None:
-        _write(Path(out), as_json(dataset), replace)
+        _write(Path(out).expanduser(), as_json(dataset), replace)
         progress.note(f"Wrote {plural(len(scenarios), 'scenario')} to {out}. Read them before you rely on them.")
     return dataset
 
@@ -51,6 +56,10 @@ def as_json(dataset: dict[str, Any]) -> str:
     """Readable in any script, with whatever could steer a terminal escaped."""
     text = json.dumps(dataset, indent=2, ensure_ascii=False)
     return re.sub(r"[^\x00-\x7e]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text) + "\n"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5] + ["..."] * (len(names) > 5))
 
 
 def _scenario(row: dict[str, Any]) -> dict[str, Any]:
