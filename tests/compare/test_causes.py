@@ -39,6 +39,11 @@ def test_a_skipped_tool_is_named_though_the_scores_pass():
     assert (cause.baseline_examples, cause.goes_with) == (("a-0", "a-1", "a-2"), ())
 
 
+def test_calls_that_the_archive_may_lack_are_not_a_skipped_tool():
+    after = traffic("b", used("track", range(100)), ("unscored", "Check.ToolCalls", "1", range(100, 200)))
+    assert named(traffic("a", used("track", ALL)), after) == []
+
+
 def test_a_cause_goes_with_the_score_that_falls_where_it_occurs():
     before, marks = traffic("a", used("track", ALL)), [used("track", range(60, 200))]
     ((link,),) = [cause.goes_with for cause in causes(before, traffic("b", *marks, failing=range(60)))]

@@ -198,6 +198,12 @@ def test_a_small_service_cannot_fail_behind_a_large_one():
     assert {each.service: each.verdict for each in found.services} == {"large": "passed", "small": "regressed"}
 
 
+def test_one_services_count_never_reads_as_the_total():
+    marks = {"service": [Mark("x", None, np.arange(60)), Mark("y", None, np.arange(60, 120))]}
+    found = compared(run("a", marks=marks), run("b", marks=marks))
+    assert found.method == "x: Paired by scenario: 20 in both runs. y: Paired by scenario: 20 in both runs."
+
+
 def test_services_that_vanish_appear_or_are_renamed():
     two, one = in_services("a", large=GOOD, small=GOOD), in_services("b", large=GOOD)
     assert compared(two, one).reasons == ("small: The candidate has no sessions of this service.",)

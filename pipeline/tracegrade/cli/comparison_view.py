@@ -46,7 +46,10 @@ def print_comparison_json(comparison: Comparison) -> None:
 def _print_causes(comparison: Comparison) -> None:
     if not comparison.causes:
         if comparison.verdict == "regressed" and comparison.usage:  # Results alone have neither usage nor causes.
-            say("\nNo change in tools, models or prompts stands out. Wrong values and answers leave no such sign.")
+            say(
+                "\nNo change in tools, models or prompts stands out from noise. This can miss a change in a few "
+                "scenarios, and cannot see wrong values or answers."
+            )
         return
     order = ", most likely cause first" if comparison.verdict == "regressed" else ""
     say(f"\nWhat changed{order} (evidence, not proof)", "bold")

@@ -245,8 +245,8 @@ def _absent_services(runs: dict[str, Snapshot], wanted: Sequence[str]) -> Iterat
 
 
 def _once(notes: Sequence[tuple[str | None, str]], services: int) -> list[str]:
-    """What holds for every service is said once."""
-    counts = Counter(text for _, text in notes)
+    """What holds for every service is said once, unless it has a count, which would then read as the total."""
+    counts = Counter(text for _, text in notes if not any(map(str.isdigit, text)))
     return list(dict.fromkeys(text if counts[text] == services else _about(label, text) for label, text in notes))
 
 
