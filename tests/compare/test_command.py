@@ -49,10 +49,11 @@ def test_a_misspelt_service_is_answered_with_those_that_exist(folder):
     assert "Did you mean 'order_support.DEFAULT'?" in result.stderr
 
 
-def test_a_baseline_file_of_any_name_may_be_utf_16(folder, tmp_path):
+def test_a_baseline_file_of_any_name_may_be_utf_16_and_under_a_tilde(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     saved = tmp_path / "golden.json"
     saved.write_text((folder / "reports/main/baseline.json").read_text(encoding="utf-8"), encoding="utf-16")
-    assert tracegrade.compare(saved, saved, report=False).verdict == "passed"
+    assert tracegrade.compare(saved, "~/golden.json", report=False).verdict == "passed"
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ def calibrate(
 
     The option `evaluators` picks among the file's evaluators, or names the one of a file that has no such column.
     """
-    settings, given = load_settings(options), read_labels(Path(labels))
+    settings, given = load_settings(options), read_labels(Path(labels).expanduser())
     if not given:
         raise NoVerdictError(f"{labels} has no labels yet. Fill in its `label` column.")
     with Store(settings.store, settings.load.memory).run(run).connect() as db:
@@ -48,7 +48,7 @@ def calibrate(
 
 def sample_for_labelling(run: str, path: str | Path, *, size: int = 100, **options: Unpack[Options]) -> int:
     """Write `size` random targets of each judge, or of `evaluators`, as a CSV file to label. Returns the rows."""
-    settings = load_settings(options)
+    settings, path = load_settings(options), Path(path).expanduser()
     with Store(settings.store, settings.load.memory).run(run).connect() as db:
         scored = _scored(db)
         evaluators = [resolve_id(typed, scored) for typed in options.get("evaluators") or ()] or _judges(scored)

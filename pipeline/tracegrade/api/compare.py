@@ -11,6 +11,7 @@ from tracegrade import report as reports
 from tracegrade.api.result import RunResult
 from tracegrade.api.run import Source, default_name
 from tracegrade.api.run import run as make_run
+from tracegrade.archives.listing import local_path
 from tracegrade.compare.baseline_file import FORMAT
 from tracegrade.compare.comparison import check_attributes, compare_snapshots
 from tracegrade.compare.result import Comparison
@@ -118,7 +119,7 @@ def _previous(store: Store, series: str | None) -> Run:
 
 def _find(store: Store, side: str, settings: Settings, progress: Progress) -> Loaded | str:
     """The stored run or baseline file of this name, or else the name of an archive."""
-    path = Path(side)
+    path = local_path(side)
     if run := store.find(side):
         if os.path.lexists(side):
             progress.note(f"Using the stored run {side!r}. For the path of that name, write ./{side}")
@@ -130,7 +131,7 @@ def _find(store: Store, side: str, settings: Settings, progress: Progress) -> Lo
         snapshot = Snapshot.read(path, name)
         check_attributes(snapshot, settings.gate)
         return Loaded(snapshot.of_services(settings.load.services) if settings.load.services else snapshot, None)
-    if not os.path.lexists(side) and side != "-" and not re.search(r"://|[*?[]", side):
+    if not (side and os.path.lexists(path)) and side != "-" and not re.search(r"://|[*?[]", side):
         hint = suggestion(side, [run.name for run in store.runs()])
         raise UsageError(f"no run, file or folder is named {side!r}.{hint} List the runs with: tracegrade runs")
     return side

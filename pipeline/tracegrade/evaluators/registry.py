@@ -36,7 +36,7 @@ def find_id(typed: str, known: Iterable[str]) -> str | None:
 
 def resolve_id(typed: str, known: Iterable[str]) -> str:
     """Like `find_id`, but an unknown name is an error that suggests the nearest."""
-    ids = list(known)
+    ids = sorted(known)
     if found := find_id(typed, ids):
         return found
     hint = suggestion(typed, ids if "." in typed else [each.rpartition(".")[2] for each in ids])

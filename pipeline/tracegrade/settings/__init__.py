@@ -100,7 +100,7 @@ def load_settings(options: Options) -> Settings:
     if isinstance(config, Settings):
         values = config.model_dump(exclude_unset=True, by_alias=True)
     else:
-        values = _read_file(Path(config) if config else None).model_dump(exclude_unset=True, by_alias=True)
+        values = _read_file(Path(config).expanduser() if config else None).model_dump(exclude_unset=True, by_alias=True)
         store = named_store(store)
     if store:
         values["store"] = store

@@ -46,7 +46,7 @@ class EvaluateRequest(Section):
 
 
 def parse_request(request: Mapping[str, Any] | str | Path | None, fields: dict[str, Any]) -> EvaluateRequest:
-    given = read_json(Path(request)) if isinstance(request, str | Path) else request or {}
+    given = read_json(Path(request).expanduser()) if isinstance(request, str | Path) else request or {}
     if isinstance(given, list):  # AWS's guide saves a session as a bare list of spans.
         given = {"evaluationInput": {"sessionSpans": given}}
     if not isinstance(given, Mapping):
