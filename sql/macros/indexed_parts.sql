@@ -61,7 +61,7 @@ each_message as (
         any_value(has_gap) as has_gap,
         message_role(any_value(value) filter (path[4] = 'role')) as role,
         any_value(value) filter (path[4] = 'content' and len(path) = 4) as content,
-        any_value(value) filter (path[4] = 'tool_call_id') as call_id,
+        any_value(value) filter (path[4] = 'tool_call_id' and value <> '') as call_id,
         any_value(value) filter (path[4] = 'name') as name,
         list_sort(list({
             'is_call': path[4] in ('tool_calls', 'function_call'),
@@ -82,7 +82,10 @@ counted as (
         count(*) over side as message_count,
         count(*) filter (nested is null) over side as plain_count,
         count(*) over earlier as position,
-        count(*) filter (nested is null) over earlier as plain_position
+        count(*) filter (nested is null) over earlier as plain_position,
+        row_number() over (
+            partition by session_id, trace_id, span_key, call_id order by direction, message_index desc
+        ) as use_from_end
     from each_message
     window
         side as (
@@ -148,14 +151,28 @@ aligned as (
     ) as totals using (session_id, trace_id, span_key, direction)
 ),
 
+-- A model may use an id again, so its uses are counted off from the end.
 failures as (
     select distinct
         session_id,
         trace_id,
         span_key,
-        unnest(failed_ids) as call_id,
+        mark.call_id,
+        row_number() over (
+            partition by session_id, trace_id, span_key, record_id, mark.call_id order by position desc
+        ) as use_from_end,
         true as failed
-    from layers
+    from (
+        select
+            session_id,
+            trace_id,
+            span_key,
+            record_id,
+            generate_subscripts(marks, 1) as position,
+            unnest(marks) as mark
+        from layers
+    ) as each_mark
+    qualify mark.failed
 ),
 
 restored as (
@@ -173,7 +190,7 @@ restored as (
         coalesce(content, json_text(entries.entry)) as text
     from aligned
     left join entries using (session_id, trace_id, span_key, direction, entry_index)
-    left join failures using (session_id, trace_id, span_key, call_id)
+    left join failures using (session_id, trace_id, span_key, call_id, use_from_end)
 ),
 
 split as (

@@ -1,6 +1,6 @@
 -- The attribute that matters among those moved to one side of an event record: OTel messages, as text or as
 -- structure, or else the first.
--- A model's plain messages, alone or after their reprs, are its history: then the last.
+-- A model's plain messages, alone or after reprs that cannot be read, are its history: then the last.
 create macro moved_document(entries, span_role) as
 case
     when entries is not null
@@ -11,6 +11,7 @@ case
             case
                 when span_role = 'model' and len(entries) > 1 and entries[-1].role <> 'system'
                     and regexp_matches(entries[1].content, '^"([^\[{]|\{\\"messages\\": \[\\")')
+                    and not entries[1].content ^@ '"{\"messages\": [\"ChatMessage(_role='
                     and regexp_matches(entries[-1].content, '^"[^\[{]')
                     then len(entries)
             end,

@@ -5,7 +5,8 @@ json_text(list_filter(
         '$.task', '$.input', '$.prompt', '$.query', '$.question', '$.user_msg', '$.message',
         '$.inputs.task', '$.inputs.input', '$.inputs.prompt', '$.inputs.query', '$.inputs.question', '$.inputs',
         '$.kwargs.task', '$.kwargs.input', '$.kwargs.prompt', '$.kwargs.query', '$.kwargs.question',
-        '$.kwargs.user_msg', '$.kwargs.message', '$.args[0]', '$.args[1]'
-    ]),
+        '$.kwargs.user_msg', '$.kwargs.message',
+        '$.input_args.task', '$.input_args.query', '$.input_args.question', '$.args[0]', '$.args[1]'
+    ]) || if(len(json_keys(document, '$.input_args')) = 1, json_extract(document, '$.input_args.*'), []),
     lambda found: starts_with(found, '"')
 )[1]);

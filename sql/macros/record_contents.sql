@@ -6,7 +6,7 @@ with parsed as (
     select
         *,
         from_json(record, '{
-            "eventName": "varchar", "droppedAttributesCount": "uinteger",
+            "eventName": "varchar", "droppedAttributesCount": "uinteger", "scope": {"name": "varchar"},
             "body": {
                 "input": {"messages": [{"role": "varchar", "content": "json"}]},
                 "output": {"messages": [{"role": "varchar", "content": "json"}]}
@@ -50,6 +50,7 @@ located as (
         * exclude (r, record),
         unnest(r.attributes),
         r.events,
+        r.scope.name as scope,
         r.droppedattributescount > 0 as has_dropped,
         -- In an event record a moved attribute is text, and a moved span event is an object.
         r.body.input.messages as moved_input,
@@ -91,7 +92,13 @@ bounded as (
         if(list_max(places) - tail > 16, list_max(places) - tail, 0) as first_kept,
         -- At its limit, an SDK drops either the oldest attributes or the newest. In the second case the last message
         -- that is left is an old one, so only the whole request can be believed.
-        (has_dropped and list_contains(places, 0) and not list_contains(places, -1)) is true as is_cut_short
+        (has_dropped and list_contains(places, 0) and not list_contains(places, -1)) is true as is_cut_short,
+        is_cut_short or case
+            when reads_input and "input.mime_type" = 'application/json'
+                and indexes_lose_results(scope, all_keys, all_values)
+                then json_valid("input.value") is not false
+            else false
+        end as reads_whole_request
     from placed
 ),
 
@@ -101,7 +108,7 @@ trimmed as (
         list_transform(
             places,
             lambda place: place = -1
-            or (reads_input and not is_cut_short and place >= 0 and (place < 2 or place >= first_kept))
+            or (reads_input and not reads_whole_request and place >= 0 and (place < 2 or place >= first_kept))
         ) as is_kept,
         if(reads_tools, list_transform(places, lambda place: place = -2), null) as is_tool,
         list_where(all_keys, is_tool) as tool_keys,
@@ -114,7 +121,7 @@ sided as (
         *,
         list_where(all_keys, is_kept) as indexed_keys,
         list_where(all_values, is_kept) as indexed_values,
-        list_max(places) >= 0 and not (is_cut_short and a."input.mime_type" is not null) as has_indexed_input,
+        list_max(places) >= 0 and not (reads_whole_request and a."input.mime_type" is not null) as has_indexed_input,
         list_contains(places, -1) as has_indexed_output,
         case when reads_input or reads_tools then coalesce(
             case
@@ -192,9 +199,9 @@ select
     2 * layer + is_moved::integer as rank,
     case
         when has_indexed_input or not reads_input then null
-        -- Beside indexed messages, a list of texts is their Python reprs.
+        -- Beside indexed messages, a list of texts is their Python reprs. Only Haystack's can be read.
         when is_indexed and (a."input.value" ^@ '{"messages": ["' or moved_input[1].content ^@ '"{\"messages\": [\"')
-            then null
+            and not input_text ^@ '{"messages": ["ChatMessage(_role=' then null
         else input_text
     end as input_text,
     output_text,
@@ -212,8 +219,8 @@ select
     list_filter(moved_output, lambda entry: is_indexed) as output_entries,
     case
         when is_indexed and reads_input and regexp_matches(a.input_text, '"(is_error": ?true|status": ?"error")')
-            then failed_call_ids(a.input_text)
-    end as failed_ids,
+            then result_marks(a.input_text)
+    end as marks,
     indexed_keys,
     indexed_values,
     first_kept > 0 as is_trimmed,

@@ -76,6 +76,8 @@ itemised as (
         case
             when is_json then message_list(found)
             when document is null then null
+            when span_role = 'model' and document ^@ '"Response(\n' and json_valid(document)
+                then [dspy_message(document ->> '$')]
             -- Structure that does not parse was cut; it is not what anyone said.
             when not is_plain and (document ^@ '[{"' or document ^@ '{"') then ['{"type":"cut"}']
             else [to_json(document)::varchar]
@@ -196,6 +198,7 @@ unwrapped as (
     select
         * exclude (message),
         case
+            when message ^@ '"ChatMessage(_role=' then haystack_message(message ->> '$')
             when starts_with(message, '"') then '{"role":"' || speaker || '","content":' || message || '}'
             when starts_with(message, '[') then json_object('role', message -> 0, 'content', message -> 1)::varchar
             else message
@@ -218,7 +221,10 @@ read as (
             "role": "varchar", "content": "json", "message": "json", "parts": ["json"], "blocks": ["json"],
             "tool_calls": ["json"], "tool_call_id": "varchar", "id": "varchar", "name": "varchar", "status": "varchar",
             "additional_kwargs": {"tool_calls": ["json"], "tool_call_id": "varchar"},
-            "usage_metadata": {"input_tokens": "bigint", "output_tokens": "bigint"}
+            "usage_metadata": {
+                "input_tokens": "bigint", "output_tokens": "bigint",
+                "input_token_details": {"cache_read": "bigint", "cache_creation": "bigint"}
+            }
         }') as m,
         trim(first_found(wrappers[6:9]), '"') as class_name
     from unwrapped
@@ -251,6 +257,11 @@ split as (
             -- An object with no role is an item of the Responses API, a part, or no message at all.
             when own_role is null and is_bare and m.parts is null and m.blocks is null
                 and class_name is distinct from 'message' then [message]
+            -- LiteLLM writes a result as a text part.
+            when len(m.parts) = 1 and role = 'tool' and m.tool_call_id is not null and (m.parts[1] ->> 'type') = 'text'
+                then [json_object(
+                    'type', 'tool_result', 'id', m.tool_call_id, 'content', m.parts[1] -> 'content'
+                )::varchar]
             when len(m.parts) > 0 then m.parts::varchar[]
             when role = 'tool' and not regexp_matches(coalesce(content, ''), '"(toolResult|tool[_-]result)"')
                 then [json_object(

@@ -1,7 +1,31 @@
 -- calls: one row per tool call, joining its span, the model's request and the result replayed to the model.
 -- A request that has no span is a call too, if the agent went on from it.
 create temp table calls as
-with requests as (
+-- Where a request's arguments were emptied, the next history that holds the call has them.
+with emptied as (
+    select
+        asked.span_key,
+        asked.call_id,
+        arg_min(history.value, (history.span_key, -history.message_index, -history.part_index)) as arguments
+    from parts as asked
+    inner join nodes on asked.span_key = nodes.span_key
+    left join (
+        select
+            parts.*,
+            model_steps.context_key
+        from parts
+        inner join model_steps on parts.span_key = model_steps.span_key
+        where parts.kind = 'call' and parts.direction = 'input'
+    ) as history
+        on nodes.context_key = history.context_key and asked.call_id = history.call_id and asked.name = history.name
+        and asked.span_key < history.span_key
+    where
+        asked.kind = 'call' and asked.direction = 'output' and asked.value = '{}'
+        and has_trait(nodes.framework, 'empties_arguments')
+    group by asked.span_key, asked.call_id
+),
+
+requests as (
     select
         row_number() over (order by parts.span_key, parts.message_index, parts.part_index) as request_key,
         parts.span_key as model_key,
@@ -10,14 +34,19 @@ with requests as (
         model_steps.span_count,
         parts.call_id,
         parts.name,
-        -- OpenLLMetry wraps arguments that are not JSON.
-        if(parts.value ^@ '{"_raw":', coalesce(try(parts.value ->> '_raw'), parts.value), parts.value) as arguments,
+        case
+            when emptied.span_key is not null and parts.value = '{}' then emptied.arguments
+            -- OpenLLMetry wraps arguments that are not JSON.
+            when parts.value ^@ '{"_raw":' then coalesce(try(parts.value ->> '_raw'), parts.value)
+            else parts.value
+        end as arguments,
         count(*) over (partition by parts.span_key) as request_count,
         row_number() over (
             partition by parts.span_key order by parts.message_index desc, parts.part_index desc
         ) as place_from_end
     from parts
     inner join model_steps on parts.span_key = model_steps.span_key
+    left join emptied on parts.span_key = emptied.span_key and parts.call_id = emptied.call_id
     where parts.kind = 'call' and parts.direction = 'output'
 ),
 
@@ -136,11 +165,17 @@ joined as (
 ),
 
 unanswered as (
-    select * from joined
-    where result is null
+    select
+        joined.*,
+        last_request.name as last_name,
+        last_request.arguments as last_arguments
+    from joined
+    left join requests as last_request on joined.model_key = last_request.model_key and last_request.place_from_end = 1
+    where joined.result is null
 ),
 
--- Ids in a replay can differ from those on the span; the newest results are then taken in order.
+-- Ids in a replay can differ from those on the span; the newest results are then taken in order, unless the history
+-- shows that they belong to earlier calls.
 replays as (
     select
         row_key,
@@ -163,6 +198,7 @@ replays as (
             on unanswered.model_key = replayed.model_key and unanswered.place_from_end = replayed.place_from_end
         where
             coalesce(unanswered.name = replayed.name, true)
+            and not replayed.is_old and not arguments_differ(unanswered.last_arguments, replayed.last_arguments)
             and not (
                 unanswered.request_key is not null and unanswered.call_id <> replayed.call_id and replayed.name is null
             ) is true
@@ -177,10 +213,10 @@ replays as (
         inner join model_steps on unanswered.model_key = model_steps.span_key
         inner join replayed
             on model_steps.own_next_key = replayed.next_key and unanswered.place_from_end = replayed.place_from_end
-        inner join requests on unanswered.model_key = requests.model_key and requests.place_from_end = 1
         where
-            unanswered.call_id is null and requests.name = replayed.follows_call
+            unanswered.call_id is null and unanswered.last_name = replayed.follows_call
             and coalesce(unanswered.name = replayed.name, true)
+            and not replayed.is_old and not arguments_differ(unanswered.last_arguments, replayed.last_arguments)
     ) as candidates
     group by row_key
 )

@@ -36,10 +36,11 @@ usage_in_messages as (
 
 counted as (
     select
-        nodes.* exclude (input_tokens, output_tokens),
+        nodes.* exclude (input_tokens, output_tokens, cache_read_tokens, cache_write_tokens),
         coalesce(nodes.input_tokens, reported.usage.input_tokens) as input_tokens,
         coalesce(nodes.output_tokens, reported.usage.output_tokens) as output_tokens,
-        coalesce(nodes.cache_read_tokens, 0) + coalesce(nodes.cache_write_tokens, 0) as cached_tokens
+        coalesce(nodes.cache_read_tokens, reported.usage.input_token_details.cache_read) as cache_read_tokens,
+        coalesce(nodes.cache_write_tokens, reported.usage.input_token_details.cache_creation) as cache_write_tokens
     from nodes
     left join usage_in_messages as reported on nodes.span_key = reported.span_key
     where nodes.role in ('model', 'agent')
@@ -48,6 +49,7 @@ counted as (
 split as (
     select
         *,
+        coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0) as cached_tokens,
         -- Most sources count cached tokens as input too. These are the signs of one that does not.
         if(
             input_tokens < cached_tokens or has_trait(framework, 'counts_cache_apart')

@@ -19,10 +19,12 @@ create temp table replayed as
 with last_calls as (
     select
         span_key,
-        max(message_index) as message_index,
-        arg_max(name, (parts.message_index, part_index)) as name
+        max(message_index) filter (kind = 'call') as call_index,
+        max(message_index) filter (kind = 'text' and value <> '') as text_index,
+        arg_max(name, (message_index, part_index)) filter (kind = 'call') as name,
+        arg_max_null(value, (message_index, part_index)) filter (kind = 'call') as arguments
     from parts
-    where kind = 'call' and direction = 'input' and call_id is null
+    where direction = 'input' and (kind = 'call' or role = 'assistant')
     group by span_key
 )
 
@@ -38,7 +40,10 @@ select
     row_number() over (
         partition by parts.span_key order by parts.message_index desc, parts.part_index desc
     ) as place_from_end,
-    if(parts.message_index > last_calls.message_index, last_calls.name, null) as follows_call
+    if(parts.message_index > last_calls.call_index, last_calls.name, null) as follows_call,
+    last_calls.arguments as last_arguments,
+    -- The model has answered since.
+    (last_calls.text_index > greatest(parts.message_index, last_calls.call_index)) is true as is_old
 from parts
 inner join model_steps on parts.span_key = model_steps.next_key
 left join last_calls on parts.span_key = last_calls.span_key
@@ -93,7 +98,7 @@ select
         -- Some spans are named for the tool's class.
         if(
             regexp_matches(nodes.name, '(Tool\.task|StructuredTool|DynamicTool)$'), null,
-            coalesce(nodes.entity_name, regexp_replace(nodes.name, '^execute_tool |\.tool$', '', 'g'))
+            coalesce(nodes.entity_name, regexp_replace(nodes.name, '^execute_tool |\.(tool|__call__|acall)$', '', 'g'))
         ),
         named_by_error.name
     ) as name,

@@ -13,6 +13,8 @@ from (
     ('langgraph', 'transfer_(back_)?to_.*', '"goto": ?["\[]|^Command\(|^Successfully transferred', 'handoff'),
     ('openai-agents', 'transfer_to_.*', '^\{.assistant.:', 'handoff'),
     ('autogen', 'transfer_to_.*', '^Transferred to ', 'handoff'),
+    ('dspy', 'finish', '^Completed\.$', 'other'),
+    ('dspy', 'submit', '', 'answer'),
     ('smolagents', 'final_answer', '', 'answer'),
     ('pydantic-ai', 'final_result(_.*)?', '', 'answer')
 ) as rules (framework, name_pattern, result_pattern, role);

@@ -23,10 +23,14 @@ from (
     -- An agent's steps, which must not pass for it when its span is lost.
     ('smolagents', 'oi=chain', 'Step \d+', 'other'),
     ('haystack', 'oi=chain', '\w*PromptBuilder\.\w+', 'other'),
+    ('dspy', 'oi=chain', '\w+Adapter\.\w+|Predict\(.*', 'other'),
     ('openai-agents', 'oi=chain', 'turn', 'other'),
     ('llamaindex', 'oi=chain', '(BaseWorkflowAgent|AgentWorkflow)\.\w+_\w+', 'other'),
     -- Frameworks' own spellings.
     ('openai-agents', 'oi=guardrail', '.*', 'guard'),
+    ('mastra', 'op=processor_run', '.*', 'guard'),
+    -- It covers the agent's whole loop, and has the only count of its tokens.
+    ('mastra', 'op=chat', '.*', 'agent'),
     ('langgraph', 'oi=agent', '.*', 'chain'),
     ('langgraph', 'op=workflow', 'workflow Runnable\w+', 'chain'),
     ('langgraph', 'op=execute_tool|tl=task .*scope=@traceloop/\S+', '.*', 'tool'),

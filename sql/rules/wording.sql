@@ -10,7 +10,7 @@ case
     else text
 end;
 
--- final_words: a response without what stands before it: a ReAct agent's thought, or a message's printed role.
+-- final_words: a response without what stands before it: a thought, a field's heading, or a message's printed role.
 create temp macro final_words(text, framework) as
 case
     when framework in ('llamaindex', 'langgraph', 'crewai')
@@ -18,6 +18,8 @@ case
             if(framework = 'llamaindex', regexp_replace(text, '^assistant: ', ''), text),
             '(?s)^\s*Thought:.*?\s(Final )?Answer:\s*', ''
         )
+    when framework = 'dspy' and len(string_split(replace(text, '[[ ## reasoning ## ]]', ''), '[[ ## ')) = 3
+        then regexp_replace(text, '(?s)^.*\[\[ ## \w+ ## \]\]\s*(.*?)\s*\[\[ ## completed ## \]\]\s*$', '\1')
     else text
 end;
 
@@ -25,6 +27,7 @@ end;
 create temp macro is_next_step(framework, role, text) as
 case framework
     when 'langgraph' then regexp_matches(text, '^(\{"\w+": ?)?"?__end__"?\}?$')
+    when 'dspy' then regexp_matches(text, '^\s*(\[\[ ## |\{\s*")next_thought\b')
     when 'smolagents' then role = 'model' and regexp_matches(text, '(?s)^\s*Thought:.*(<code>|```py)')
 end;
 

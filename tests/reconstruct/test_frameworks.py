@@ -52,8 +52,9 @@ def test_no_scripted_call_is_taken_for_undeclared_or_malformed(db):
 
 
 def test_only_calls_requested_together_share_a_step(db, layout):
-    # A code agent's script makes its calls one after another.
-    scripted = [turn for row in ROWS if "smolagents-code" not in row.name for turn in expected_turns(row, layout)]
+    # These agents read their calls from the model's text, and make them one after another.
+    rows = [row for row in ROWS if not row.name.startswith(("smolagents-code", "dspy"))]
+    scripted = [turn for row in rows for turn in expected_turns(row, layout)]
     shared = {
         row["trace_id"]
         for row in db.rows("select trace_id from tool_calls group by trace_id, step having count(*) > 1")
@@ -84,7 +85,8 @@ def test_messages_hold_each_turns_prompt_and_answer(db):
         )
         select framework, trace_id from turns left join said using (trace_id)
         where model_call_count > 0 and user_prompt is not null and (
-            not coalesce(contains(array_to_string(prompts, ' '), trim(user_prompt)), false)
+            -- DSPy's requests are reprs.
+            not coalesce(contains(array_to_string(prompts, ' '), trim(user_prompt)), framework = 'dspy')
             or (response_source = 'model' and not contains(array_to_string(answers, ' '), response))
         )
     """)
