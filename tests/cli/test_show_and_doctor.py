@@ -29,6 +29,12 @@ def test_show_looks_in_the_newest_run_that_has_the_session(in_shop):
     assert in_shop("show", trace_id.upper()).stdout.startswith("Session mon-2 of run monday\n")
 
 
+def test_show_takes_an_id_from_a_line_of_csv(in_shop):
+    rows = in_shop("sql", "select max(session_id) from sessions where run = 'monday'", "--format", "csv")
+    line = rows.stdout_bytes.decode().split("\n")[1]
+    assert in_shop("show", line).stdout.startswith(f"Session {line.strip()} of run ")
+
+
 @pytest.mark.parametrize(("typed", "said"), [("mon-", "mon-1, mon-2"), ("it's", "no session is named")])
 def test_show_does_not_guess(in_shop, typed, said):
     done = in_shop("show", typed)

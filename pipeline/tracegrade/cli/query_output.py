@@ -84,7 +84,7 @@ def _write_json(connection: DuckDBPyConnection, result: DuckDBPyRelation, file: 
 def _write_csv(connection: DuckDBPyConnection, result: DuckDBPyRelation, file: TextIO) -> None:
     """Text that a spreadsheet would run as a formula gets a quote mark in front."""
     safe = (lambda cell: terminal_safe(spreadsheet_safe(cell))) if file.isatty() else spreadsheet_safe
-    numbers, writer = _numbers(result), csv.writer(file)
+    numbers, writer = _numbers(result), csv.writer(file, lineterminator="\n")
     writer.writerow(map(safe, _distinct(result.columns)))
     for rows in _batches(connection, _as_text(result)):
         writer.writerows(
