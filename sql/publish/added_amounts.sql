@@ -12,19 +12,13 @@ with counted_turns as (
     qualify row_number() over (partition by earlier_turns.trace_id order by earlier_turns.run desc) = 1
 ),
 
--- It stands in for the table, so that the evaluator's own query measures these turns.
--- Plain sums do: each turn is from a run that knew the session's value. If this run does not, the result is NULL.
-sessions as (
+-- A plain sum does: each turn is from a run that knew the session's value. If this run does not, the result is NULL.
+counted as (
     select
         session_id,
-        count(*) as turn_count,
-        sum(columns(* exclude (run, session_id, trace_id)))  -- noqa: PRS
+        sum($measure) as value
     from counted_turns
     group by session_id
-),
-
-counted as (
-    $queries
 )
 
 update published_scores

@@ -130,61 +130,75 @@ joined as (
     left join client_only on identified.trace_key = client_only.trace_key
     left join unseen_calls on identified.trace_key = unseen_calls.trace_key
     left join unattached on identified.trace_key = unattached.trace_key
+),
+
+recorded as (
+    select
+        slices.slice,
+        slices.trace_id,
+        coalesce(known_session_id, 'trace:' || slices.trace_id) as session_id,
+        is_turn,
+        has_results,
+        service,
+        framework,
+        start_ns,
+        end_ns,
+        user_prompt,
+        response,
+        prompt_source,
+        response_source,
+        answered,
+        failed,
+        error,
+        nullif(model_call_count, 0)::integer as model_call_count,
+        coalesce(len(trajectory), 0)::integer as tool_call_count,
+        coalesce(failed_tool_call_count, 0)::integer as failed_tool_call_count,
+        input_tokens::bigint as input_tokens,
+        output_tokens::bigint as output_tokens,
+        cache_read_tokens::bigint as cache_read_tokens,
+        cache_write_tokens::bigint as cache_write_tokens,
+        case
+            when coalesce(input_tokens, output_tokens) is not null then if(is_total, 'agent', 'model_calls')
+        end as token_source,
+        models,
+        trajectory,
+        scope_problems || list_transform(
+            list_filter(
+                [
+                    case
+                        when not is_turn then null
+                        when is_hidden then 'content_redacted'
+                        when is_cut then 'content_cut'
+                        when user_prompt is null and response is null and not failed then 'content_missing'
+                        when answered is null and not lost_agent then 'response_missing'
+                    end,
+                    if(is_turn and is_spanless, 'spans_missing', null),
+                    if(has_unattached and is_spanless is not true, 'content_without_span', null),
+                    if(is_turn and lost_agent, 'last_spans_lost', null),
+                    if(is_turn and is_torn and not lost_agent, 'parent_spans_missing', null),
+                    if(is_turn and has_unseen_calls, 'tool_calls_unknown', null),
+                    if(is_turn and known_session_id is null, 'session_id_missing', null),
+                    if(is_turn and has_conflict, 'session_id_conflict', null),
+                    if(is_turn and has_dropped, 'attributes_dropped', null)
+                ],
+                lambda kind: kind is not null
+            ),
+            lambda kind: {
+                'kind': kind,
+                'subject': if(kind = 'content_missing', coalesce(log_group, service), service),
+                'count': 1
+            }
+        ) as problems
+    from joined
+    inner join slices on joined.trace_key = slices.trace_key
 )
 
 select
-    slices.slice,
-    slices.trace_id,
-    coalesce(known_session_id, 'trace:' || slices.trace_id) as session_id,
-    is_turn,
-    has_results,
-    service,
-    framework,
-    start_ns,
-    end_ns,
-    user_prompt,
-    response,
-    prompt_source,
-    response_source,
-    answered,
-    failed,
-    error,
-    nullif(model_call_count, 0)::integer as model_call_count,
-    coalesce(len(trajectory), 0)::integer as tool_call_count,
-    coalesce(failed_tool_call_count, 0)::integer as failed_tool_call_count,
-    input_tokens::bigint as input_tokens,
-    output_tokens::bigint as output_tokens,
-    cache_read_tokens::bigint as cache_read_tokens,
-    cache_write_tokens::bigint as cache_write_tokens,
-    case
-        when coalesce(input_tokens, output_tokens) is not null then if(is_total, 'agent', 'model_calls')
-    end as token_source,
-    models,
-    trajectory,
-    scope_problems || list_transform(
-        list_filter(
-            [
-                case
-                    when not is_turn then null
-                    when is_hidden then 'content_redacted'
-                    when is_cut then 'content_cut'
-                    when user_prompt is null and response is null and not failed then 'content_missing'
-                    when answered is null and not lost_agent then 'response_missing'
-                end,
-                if(is_turn and is_spanless, 'spans_missing', null),
-                if(has_unattached and is_spanless is not true, 'content_without_span', null),
-                if(is_turn and lost_agent, 'last_spans_lost', null),
-                if(is_turn and is_torn and not lost_agent, 'parent_spans_missing', null),
-                if(is_turn and has_unseen_calls, 'tool_calls_unknown', null),
-                if(is_turn and known_session_id is null, 'session_id_missing', null),
-                if(is_turn and has_conflict, 'session_id_conflict', null),
-                if(is_turn and has_dropped, 'attributes_dropped', null)
-            ],
-            lambda kind: kind is not null
-        ),
-        lambda kind: {
-            'kind': kind, 'subject': if(kind = 'content_missing', coalesce(log_group, service), service), 'count': 1
-        }
-    ) as problems
-from joined
-inner join slices on joined.trace_key = slices.trace_key
+    * replace (
+        if(is_cut_off(recorded), null, model_call_count) as model_call_count,
+        if(is_cut_off(recorded), null, input_tokens) as input_tokens,
+        if(is_cut_off(recorded), null, output_tokens) as output_tokens,
+        if(is_cut_off(recorded), null, cache_read_tokens) as cache_read_tokens,
+        if(is_cut_off(recorded), null, cache_write_tokens) as cache_write_tokens
+    )
+from recorded

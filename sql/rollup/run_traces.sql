@@ -35,7 +35,8 @@ costs as (
 
 select
     narrow.*,
-    costs.cost_usd,
+    turn_ns(narrow) as duration_ns,
+    if(is_cut_off(narrow), null, costs.cost_usd) as cost_usd,
     costs.unpriced_model,
     if(narrow.is_turn, row_number() over (
         partition by narrow.session_id order by not narrow.is_turn, narrow.start_ns, narrow.trace_id

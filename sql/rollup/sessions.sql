@@ -13,7 +13,7 @@ select
     list_sort(list_distinct(flatten(list(models)))) as models,
     utc(min(start_ns)) as started_at,
     utc(max(end_ns)) as ended_at,
-    sum(end_ns - start_ns) filter (is_turn) / 1e6 as duration_ms,
+    whole_sum(if(is_turn, duration_ns, null), false) / 1e6 as duration_ms,
     count(turn_index) as turn_count,
     count(*) filter (is_turn and failed) as failed_turn_count,
     whole_sum(model_call_count, failed is true) as model_call_count,

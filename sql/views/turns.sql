@@ -7,7 +7,7 @@ select
     built.framework,
     utc(built.start_ns) as started_at,
     utc(built.end_ns) as ended_at,
-    (built.end_ns - built.start_ns) / 1e6 as duration_ms,
+    turn_ns(built) / 1e6 as duration_ms,
     built.user_prompt,
     built.response,
     built.prompt_source,

@@ -159,3 +159,30 @@ def test_crashes_are_not_the_whole_mean_where_no_response_is_ever_recorded(tmp_p
         span["attributes"] = {key: value for key, value in span["attributes"].items() if "output" not in key}
     stored = run(write_records(tmp_path / "spans.jsonl", spans), report=False).run
     assert rows(stored, "select coverage from summary where evaluator = 'Check.TurnAnswered'") == [(0.25,)]
+
+
+def test_a_turn_that_lost_its_end_has_no_amounts(tmp_path):
+    scope = "openinference.instrumentation.openai_agents"  # A framework that always writes an agent span.
+    spans = []
+    for seed, (name, lost) in enumerate({"whole": 0, "answered": 1, "cut": 2}.items()):
+        made = list(records([Session([Turn(), Turn(tools=[Tool("a")])], id=name, scope=scope)], seed=seed))
+        spans += made[: len(made) - lost]
+    stored = run(write_records(tmp_path / "spans.jsonl", spans), report=False).run
+    for table, where, calls in (("sessions", "true", 3), ("turns", "turn_index = 1", 2)):
+        query = f"""
+            select session_id, [model_call_count, input_tokens, output_tokens], duration_ms > 0, cost_usd > 0
+            from {table} where {where} order by session_id
+        """
+        known = ([calls, 100 * calls, 20 * calls], True, True)
+        assert rows(stored, query) == [("answered", *known), ("cut", [None] * 3, None, None), ("whole", *known)]
+    metrics = "select evaluator from evaluators where kind = 'metric'"
+    assert rows(
+        stored, f"select distinct status from scores where session_id = 'cut' and evaluator in ({metrics})"
+    ) == [("skipped",)]
+
+
+def test_event_records_alone_cannot_pass_a_limit_on_latency():
+    files = [path for path in (RECORDED / "strands__default" / "split").iterdir() if path.name != "spans.jsonl.gz"]
+    result = run(*files, minimums={"Check.Latency": 10**9})
+    assert result.turns["duration_ms"].null_count() == len(result.turns) > 0
+    assert result.exit_code == 3

@@ -6,11 +6,11 @@ what the session has added, which keeps its Sum right. Any other score has one s
 
 from collections.abc import Sequence
 
-from tracegrade.evaluators.builtin import METRICS
+from tracegrade.evaluators.builtin import MEASURES
 from tracegrade.store import Database, Run, read_sql
 from tracegrade.store.database import scan
 
-# What the evaluators in METRICS measure.
+# The columns that MEASURES names.
 _AMOUNTS = ("duration_ms", "model_call_count", "tool_call_count", "input_tokens", "output_tokens", "cost_usd")
 _TURN_COLUMNS = dict.fromkeys(("run", "session_id", "trace_id"), "varchar") | dict.fromkeys(_AMOUNTS, "double")
 
@@ -21,9 +21,9 @@ def keep_what_is_new(db: Database, earlier: Sequence[Run]) -> None:
     db.execute(read_sql("publish/mark_counted"))
     if resumed := db.value("select list(distinct session_id) from published_scores where is_counted"):
         _copy_turns(db, earlier, resumed)
-        for metric in METRICS:
-            db.set_variables(evaluator=metric.id)
-            db.execute(read_sql("publish/added_amounts").replace("$queries", metric.query))
+        for evaluator, measure in MEASURES.items():
+            db.set_variables(evaluator=evaluator)
+            db.execute(read_sql("publish/added_amounts").replace("$measure", measure))
     db.execute(read_sql("publish/drop_unchanged"))
 
 

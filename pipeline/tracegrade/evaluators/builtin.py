@@ -3,7 +3,14 @@
 from tracegrade.evaluators.model import Level, SqlEvaluator
 from tracegrade.store import read_sql
 
-_WHOLE_CALL_COUNT = "if(session_id in (select session_id from checked_turns where lost_calls), null, tool_call_count)"
+# What each metric measures, in columns that both `sessions` and `turns` have.
+MEASURES = {
+    "Check.Latency": "duration_ms",
+    "Check.Tokens": "input_tokens + output_tokens",
+    "Check.Cost": "cost_usd",
+    "Check.ModelCalls": "model_call_count",
+    "Check.ToolCalls": "tool_call_count",
+}
 
 
 def _check(name: str, level: Level, file: str, description: str, *, gates: bool, version: str = "1") -> SqlEvaluator:
@@ -18,12 +25,13 @@ def _check(name: str, level: Level, file: str, description: str, *, gates: bool,
     )
 
 
-def _metric(name: str, measure: str, description: str, *, version: str = "1") -> SqlEvaluator:
+def _metric(name: str, description: str, *, known_if: str = "true") -> SqlEvaluator:
+    measure = f"if({known_if}, {MEASURES[f'Check.{name}']}, null)"
     return SqlEvaluator(
         id=f"Check.{name}",
         level="session",
         kind="metric",
-        version=version,
+        version="2",
         description=description,
         high=None,
         lower_is_better=True,
@@ -60,11 +68,15 @@ CHECKS = (
     ),
 )
 METRICS = (
-    _metric("Latency", "duration_ms", "Milliseconds that the user waited in a session."),
-    _metric("Tokens", "input_tokens + output_tokens", "Input and output tokens of a session."),
-    _metric("Cost", "cost_usd", "US dollars of model use in a session."),
-    _metric("ModelCalls", "model_call_count", "Model requests in a session."),
-    _metric("ToolCalls", _WHOLE_CALL_COUNT, "Tool calls in a session.", version="2"),
+    _metric("Latency", "Milliseconds that the user waited in a session."),
+    _metric("Tokens", "Input and output tokens of a session."),
+    _metric("Cost", "US dollars of model use in a session."),
+    _metric("ModelCalls", "Model requests in a session."),
+    _metric(
+        "ToolCalls",
+        "Tool calls in a session.",
+        known_if="session_id not in (select session_id from checked_turns where lost_calls)",
+    ),
 )
 TRAJECTORIES = (
     _trajectory("ExactOrder", "exact_order", "The expected tools were called in order, and no others.", gates=False),
