@@ -72,6 +72,7 @@ def test_every_export_is_callable_even_where_a_subpackage_has_its_name():
     assert [name for name in tracegrade.__all__ if not callable(getattr(tracegrade, name))] == []
 
 
+@pytest.mark.slow
 def test_a_run_does_not_import_pandas_where_it_is_installed(tmp_path):
     (tmp_path / "pandas.py").write_text("print('imported pandas')\nraise ImportError\n")
     write_archive(tmp_path / "export", [Session()])

@@ -11,6 +11,7 @@ import pytest
 
 from support import containers as write
 from support.containers import CONTAINERS, SPAN_CONTAINERS
+from support.sampling import sampled
 from support.unwrapping import numbered_spans, read, span_ids, unwrapped
 from tracegrade.archives import streams
 from tracegrade.archives.limits import MAX_RECORD_BYTES, MIB
@@ -209,7 +210,7 @@ def test_pages_that_follow_each_other_in_one_file_are_whole():
     assert (found, account.truncation) == (SPANS[:5], None)
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.parametrize("seed", sampled(range(6), every=6))
 def test_mangled_files_never_raise(seed, tmp_path):
     rng = random.Random(seed)
     for name, form in (CONTAINERS | SPAN_CONTAINERS).items():

@@ -6,6 +6,7 @@ import pytest
 
 import tracegrade
 from support.containers import CONTAINERS, write_container
+from support.sampling import sampled
 from support.unwrapping import recorded
 
 TABLES = ("sessions", "turns", "tool_calls", "model_calls", "agents", "messages", "scores", "summary")
@@ -34,7 +35,7 @@ def expected(records, tmp_path_factory):
     return found
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.parametrize("seed", sampled(range(6), every=6))
 def test_any_mixture_of_containers_gives_the_same_tables(seed, records, expected, tmp_path):
     rng = random.Random(seed)
     shuffled = records + rng.sample(records, len(records) // 3)

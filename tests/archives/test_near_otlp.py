@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from support import containers as write
+from support.sampling import sampled
 from support.unwrapping import numbered_spans, read, unwrapped
 from tracegrade.archives import contexts
 from tracegrade.archives.limits import MIB
@@ -140,7 +141,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", sampled(FORMS, every=5))
 def test_a_form_gives_the_whole_record(form):
     found, account = read(write.lines([FORMS[form](request(record)) for record in (SPAN, LOG)]))
     assert sorted(found, key=lambda record: "body" in record) == [SPAN, LOG]

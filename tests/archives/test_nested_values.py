@@ -35,6 +35,7 @@ def test_every_value_is_read_as_it_was(values):
     assert (sorted(found, key=lambda span: span["spanId"]), account.rejected) == (spans, 0)
 
 
+@pytest.mark.slow
 def test_a_value_that_is_too_deep_is_rejected():
     value = 1
     for _ in range(140):

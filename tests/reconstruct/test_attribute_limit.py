@@ -53,6 +53,7 @@ def test_an_old_message_is_never_taken_for_the_prompt(load_run, tmp_path):
         pytest.param("strands.telemetry.tracer", {}, 0, id="tools-would-have-spans"),
     ],
 )
+@pytest.mark.slow
 def test_a_trajectory_fails_only_if_no_call_can_be_missing(scope, first_request, score, tmp_path):
     trace = Trace("loop", scope).agent("Q", "A").chat("one", 1, 2, **first_request).chat("two", 3, 4, said="A")
     references = tmp_path / "references.json"

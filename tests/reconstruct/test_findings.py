@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import containers as write
+from support.sampling import sampled
 from support.telemetry import Session, records
 from tracegrade.reconstruct.findings import finding_kinds
 
@@ -82,7 +83,7 @@ LOSSES = {
 }
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", sampled(LOSSES, every=4))
 def test_only_a_material_share_of_broken_telemetry_leaves_a_run_incomplete(loss, load_run, tmp_path):
     contents, is_complete = LOSSES[loss]
     paths = [tmp_path / f"part-{number}" for number in range(len(contents))]

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from support.recordings import ROWS
+from support.sampling import sampled
 from support.spans import Trace
 from support.tables import RECONSTRUCTED, contents_of
 from support.telemetry import START, Session, Tool, Turn, records, write_archive, write_records
@@ -24,7 +25,7 @@ def shared(store, kind):
     return {path.name for path in (store / kind).iterdir()}
 
 
-@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow), pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed", sampled(range(1, 4), every=3))
 def test_any_sequence_of_increments_equals_one_full_load(load_run, tmp_path, seed):
     rng = random.Random(seed)
     files = [path for row in rng.sample(ROWS, 3) for path in sorted((row / "split").iterdir())]
@@ -71,6 +72,7 @@ def test_runs_that_share_records_each_have_their_own_rows(load_run, tmp_path):
     assert len(alone["messages"]) == 2
 
 
+@pytest.mark.slow
 def test_records_in_no_order_are_dealt_out_to_their_groups_and_give_the_same_tables(load_run, tmp_path, monkeypatch):
     files = [path for row in ROWS[:2] for path in sorted((row / "split").iterdir())]
     expected, deals = contents_of(load_run(*files)), []

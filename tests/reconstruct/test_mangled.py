@@ -8,13 +8,14 @@ import pytest
 
 from support.mangling import mangled
 from support.recordings import ROWS, expected_turns, faults, stored_turns
+from support.sampling import sampled
 
 KEYS = {"turns": "trace_id", "agents": "trace_id, agent_id"} | dict.fromkeys(
     ("spans", "tool_calls", "model_calls"), "trace_id, span_id"
 )
 
 
-@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
+@pytest.mark.parametrize("seed", sampled(range(1, 8), every=7))
 def test_mangled_records_sink_nothing(load_run, tmp_path, seed):
     rng = random.Random(seed)
     intact, *others = rng.sample([row for row in ROWS if "traceloop" not in row.name], 16)
