@@ -49,6 +49,11 @@ def test_a_misspelt_service_is_answered_with_those_that_exist(folder):
     assert "Did you mean 'order_support.DEFAULT'?" in result.stderr
 
 
+def test_a_service_of_an_empty_archive_gives_no_verdict(folder, tmp_path):
+    (empty := tmp_path / "empty.jsonl").write_text("{}\n")
+    assert tracegrade.compare(folder / "reports/main", empty, services=["shop"], report=False).verdict == "no_verdict"
+
+
 def test_a_baseline_file_of_any_name_may_be_utf_16_and_under_a_tilde(folder, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     saved = tmp_path / "golden.json"

@@ -60,6 +60,11 @@ def test_an_empty_window_shows_the_times_that_the_input_covers(load_run, tmp_pat
     assert explanation(run).endswith(f"The window is from {since}. {COVERED}")
 
 
+def test_a_misspelt_service_shows_those_of_the_input(load_run, tmp_path):
+    archive = write_archive(tmp_path / "archive", [Session(service="shop"), Session(service="desk")])
+    assert explanation(load_run(archive, services=["shopp"])).endswith("Its services are desk, shop.")
+
+
 def test_an_empty_window_over_a_stored_run_shows_its_times(tmp_path):
     options = {"store": tmp_path / "store", "report": False}
     tracegrade.run(write_archive(tmp_path / "archive", MORNING), name="whole", **options)

@@ -144,7 +144,8 @@ class Snapshot:
     def of(cls, db: Database, manifest: Manifest, settings: Settings) -> Self:
         made = cls.parse(manifest.name, orjson.loads(baseline_bytes(db, manifest, settings)))
         # The run's slices still hold the traces that its filters dropped.
-        seen = db.value("select list(distinct service) from built_traces") if settings.load.services else None
+        is_narrowed = settings.load.services and manifest.slices
+        seen = db.value("select list(distinct service) from built_traces") if is_narrowed else None
         return replace(
             made,
             session_ids=_texts(db.value("select list(session_id order by session_id) from sessions") or []),

@@ -12,17 +12,19 @@ from tracegrade.store import Database, Run, read_sql
 from tracegrade.store.database import scan
 from tracegrade.store.schema import SQL_FOLDER
 
+_SERVICES_NAMED = 20
 _USUAL_LOG_GROUP = "/aws/bedrock-agentcore/runtimes/<agent id>-<endpoint>"
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The window, and what it chose from: staged files and dated prefixes, or a stored run."""
+    """The window and services, and what they chose from: staged files and dated prefixes, or a stored run."""
 
     period: Window
     file_ids: Sequence[int] = ()
     skipped_days: Collection[date] = ()
     within: Run | None = None
+    services: Sequence[str] = ()
 
 
 def finding_kinds() -> dict[str, dict[str, str]]:
@@ -34,20 +36,20 @@ def record_findings(db: Database, selection: Selection, *, has_traces: bool) -> 
     if has_traces:
         problems += db.rows(read_sql("findings/in_traces"))
     if not db.value("select count(*) from sessions"):
-        problems += _why_no_sessions(db, selection)
+        problems += _why_no_sessions(db, selection, has_traces)
     kinds = finding_kinds()
     problems.sort(key=lambda problem: list(kinds).index(problem["kind"]))
     db.insert("findings", [_worded(problem, kinds[problem["kind"]]) for problem in problems])
 
 
-def _why_no_sessions(db: Database, selection: Selection) -> list[dict[str, Any]]:
+def _why_no_sessions(db: Database, selection: Selection, has_traces: bool) -> list[dict[str, Any]]:
     (seen,) = db.rows(read_sql("findings/input_totals"))
     problem = {"subject": None, "example": seen["path"]}
     if traces := db.value("select count(*) from traces"):
         return [problem | {"kind": "no_agent_spans", "count": traces}]
     if seen["records"] or selection.skipped_days:
-        times = _times_in_words(db, selection)
-        return [problem | {"kind": "nothing_selected", "count": seen["records"], "times": times}]
+        held = _times_in_words(db, selection) + (_services_in_words(db) if selection.services and has_traces else "")
+        return [problem | {"kind": "nothing_selected", "count": seen["records"], "held": held}]
     # Damage has a finding of its own, and the telemetry may be in the part that was not read.
     return [] if seen["damaged"] else [problem | {"kind": "no_telemetry", "count": seen["others"]}]
 
@@ -64,6 +66,13 @@ def _times_in_words(db: Database, selection: Selection) -> str:
     return "".join(f" {sentence}" for sentence in sentences)
 
 
+def _services_in_words(db: Database) -> str:
+    names = db.value("select list(distinct service order by service) from built_traces where service is not null")
+    if not names:
+        return " It names no service."
+    return f" Its services are {', '.join(names[:_SERVICES_NAMED])}{' and others' * (len(names) > _SERVICES_NAMED)}."
+
+
 def _times_covered(db: Database, selection: Selection) -> tuple[int | None, ...]:
     if selection.within:
         sessions = scan([path]) if (path := selection.within.folder / "sessions.parquet").exists() else "from sessions"
@@ -78,7 +87,7 @@ def _worded(problem: Mapping[str, Any], words: Mapping[str, str]) -> dict[str, A
     subject = problem["subject"] or ""
     values = {
         "count": f"{problem['count']:,}",
-        "times": problem.get("times"),
+        "held": problem.get("held"),
         "quoted": shlex.quote(subject or "*"),
         "log_group": subject if subject.startswith("/") else _USUAL_LOG_GROUP,
     }

@@ -49,7 +49,8 @@ def load(draft: Draft, sources: Sequence[str], settings: Settings, progress: Pro
     manifest.batches = sorted({file.batch for file in staged})
     manifest.versions |= {"rules": rules_version(), "genai_prices": version("genai-prices")}
     _account_for(draft, listing.files, staged)
-    _roll_up(draft, settings, Selection(period, [file.file_id for file in staged], listing.skipped_days))
+    file_ids = [file.file_id for file in staged]
+    _roll_up(draft, settings, Selection(period, file_ids, listing.skipped_days, services=settings.load.services))
 
 
 def reuse(draft: Draft, run: Run, settings: Settings) -> None:
@@ -65,7 +66,8 @@ def reuse(draft: Draft, run: Run, settings: Settings) -> None:
     )
     manifest.versions |= run.manifest.versions
     draft.db.execute(f"insert into files by name select * exclude (run) from ({scan([run.folder / 'files.parquet'])})")
-    _roll_up(draft, settings, Selection(window(settings.load).within(run.manifest), within=run))
+    period = window(settings.load).within(run.manifest)
+    _roll_up(draft, settings, Selection(period, within=run, services=settings.load.services))
 
 
 def _account_for(draft: Draft, files: Sequence[InputFile], staged: Sequence[StagedFile]) -> None:
