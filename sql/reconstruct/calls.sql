@@ -1,31 +1,30 @@
+-- emptied_calls: one row per call whose arguments may have been emptied, with those in the next history that holds it.
+create temp table emptied_calls as
+select
+    asked.span_key,
+    asked.call_id,
+    arg_min(history.value, (history.span_key, -history.message_index, -history.part_index)) as arguments
+from parts as asked
+inner join nodes on asked.span_key = nodes.span_key
+left join (
+    select
+        parts.*,
+        model_steps.context_key
+    from parts
+    inner join model_steps on parts.span_key = model_steps.span_key
+    where parts.kind = 'call' and parts.direction = 'input'
+) as history
+    on nodes.context_key = history.context_key and asked.call_id = history.call_id and asked.name = history.name
+    and asked.span_key < history.span_key
+where
+    asked.kind = 'call' and asked.direction = 'output' and asked.value = '{}'
+    and has_trait(nodes.framework, 'empties_arguments')
+group by asked.span_key, asked.call_id;
+
 -- calls: one row per tool call, joining its span, the model's request and the result replayed to the model.
 -- A request that has no span is a call too, if the agent went on from it.
 create temp table calls as
--- Where a request's arguments were emptied, the next history that holds the call has them.
-with emptied as (
-    select
-        asked.span_key,
-        asked.call_id,
-        arg_min(history.value, (history.span_key, -history.message_index, -history.part_index)) as arguments
-    from parts as asked
-    inner join nodes on asked.span_key = nodes.span_key
-    left join (
-        select
-            parts.*,
-            model_steps.context_key
-        from parts
-        inner join model_steps on parts.span_key = model_steps.span_key
-        where parts.kind = 'call' and parts.direction = 'input'
-    ) as history
-        on nodes.context_key = history.context_key and asked.call_id = history.call_id and asked.name = history.name
-        and asked.span_key < history.span_key
-    where
-        asked.kind = 'call' and asked.direction = 'output' and asked.value = '{}'
-        and has_trait(nodes.framework, 'empties_arguments')
-    group by asked.span_key, asked.call_id
-),
-
-requests as (
+with requests as (
     select
         row_number() over (order by parts.span_key, parts.message_index, parts.part_index) as request_key,
         parts.span_key as model_key,
@@ -35,7 +34,7 @@ requests as (
         parts.call_id,
         parts.name,
         case
-            when emptied.span_key is not null and parts.value = '{}' then emptied.arguments
+            when emptied_calls.span_key is not null and parts.value = '{}' then emptied_calls.arguments
             -- OpenLLMetry wraps arguments that are not JSON.
             when parts.value ^@ '{"_raw":' then coalesce(try(parts.value ->> '_raw'), parts.value)
             else parts.value
@@ -46,7 +45,7 @@ requests as (
         ) as place_from_end
     from parts
     inner join model_steps on parts.span_key = model_steps.span_key
-    left join emptied on parts.span_key = emptied.span_key and parts.call_id = emptied.call_id
+    left join emptied_calls on parts.span_key = emptied_calls.span_key and parts.call_id = emptied_calls.call_id
     where parts.kind = 'call' and parts.direction = 'output'
 ),
 

@@ -31,6 +31,7 @@ with described as (
         fields.service,
         fields.status = 'ERROR' or fields.is_flagged is true as is_error,
         fields.error,
+        fields.is_finished,
         fields.has_dropped,
         fields.lost_newest,
         fields.is_indexed,

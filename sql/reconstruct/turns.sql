@@ -50,6 +50,13 @@ uprooted as (
             lambda words: contains(words, ' ') and contains(prompts.prompt, words)
             and not contains(prompts.opening, words)
         )
+    union
+    -- It may have, where its arguments were lost.
+    select orphans.trace_key
+    from orphans
+    inner join emptied_calls on orphans.span_key = emptied_calls.span_key
+    inner join prompts on orphans.trace_key = prompts.trace_key
+    where emptied_calls.arguments is null and prompts.first_key > orphans.span_key and prompts.prompt <> prompts.opening
 ),
 
 -- Requests that the application made beside its agent, such as for a title. They do not speak to the user.
@@ -239,6 +246,10 @@ candidates as (
             (activity.is_torn and last_step.first_key <> activity.first_model_key)
             or (activity.is_uprooted and gathered.last_model_prompt <> gathered.model_prompt)
         ) is true as ends_elsewhere,
+        -- A stream that broke leaves half an answer, and sometimes no error but that of the request around it.
+        not last_model.is_finished and (
+            last_model.failed or (failed_roots.trace_key is not null and last_model.output_tokens is null)
+        ) as broke_off,
         outer_agent.failed is true as agent_failed,
         last_model.failed or activity.failed_agent_key is not null or failed_roots.trace_key is not null as part_failed,
         coalesce(
@@ -286,7 +297,7 @@ chosen as (
                 and (has_models or names_values)
                 then { 'source': 'agent', 'text': output_field }
             when tool_answer is not null then { 'source': 'tool', 'text': tool_answer }
-            when model_answer is not null then { 'source': 'model', 'text': model_answer }
+            when model_answer is not null and broke_off is not true then { 'source': 'model', 'text': model_answer }
             when unread_output is not null and not has_models and not is_call_record(unread_output)
                 then { 'source': 'agent', 'text': unread_output }
         end as response

@@ -44,6 +44,8 @@ with parsed as (
                 "gen_ai.tool.status": "varchar", "tool.status": "varchar", "error.type": "varchar",
                 "gen_ai.tool.call.result": "varchar", "output.value": "varchar", "traceloop.entity.output": "varchar",
                 "gcp.vertex.agent.tool_response": "varchar", "gen_ai.evaluation.name": "varchar",
+                "gen_ai.response.finish_reasons": "varchar", "llm.finish_reason": "varchar",
+                "ai.response.finishReason": "varchar",
                 "gen_ai.prompt.0.role": "varchar", "gen_ai.completion.0.role": "varchar",
                 "gen_ai.completion.0.finish_reason": "varchar", "llm.input_messages.0.message.role": "varchar"
             }
@@ -109,7 +111,11 @@ select
         else 'UNSET'
     end as status,
     coalesce(nullif(r.status.message, ''), a."error.type") as error,
-    lower(coalesce(a."gen_ai.tool.status", a."tool.status")) = 'error' or a."error.type" is not null as is_flagged,
+    lower(coalesce(a."gen_ai.tool.status", a."tool.status")) = 'error' or a."error.type" is not null
+    or a."ai.response.finishReason" = 'error' as is_flagged,
+    coalesce(
+        a."gen_ai.response.finish_reasons", a."llm.finish_reason", a."gen_ai.completion.0.finish_reason", ''
+    ) not in ('', '[]', '[""]', 'error', '["error"]') as is_finished,
     (r.droppedattributescount > 0 or r.droppedeventscount > 0) is true as has_dropped,
     -- An SDK that dropped the oldest attributes would have dropped the first message.
     (

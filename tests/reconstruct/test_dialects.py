@@ -93,12 +93,32 @@ def dspy(name, fields):
     return trace.span("LM.__call__", 1, 2, {KIND: "LLM", "output.value": printed}, parent="Support.forward")
 
 
+def stream(name, *, server_error=None, tokens=(), **options):
+    trace = Trace(name).span("server", 0, 9, error=server_error)
+    return trace.chat("chat", 1, 2, "Q", "It was", tokens, parent="server", **options)
+
+
+def vercel_stream():
+    """Only the finish reason shows the error."""
+    ending = {"ai.prompt": {"prompt": "Q"}, "ai.response.text": "It was", "ai.response.finishReason": "error"}
+    trace = Trace("vercel-stream", "ai").span("agent", 0, 9, ending | {"ai.operationId": "ai.streamText"})
+    return trace.span("chat", 1, 2, ending | {"ai.operationId": "ai.streamText.doStream"}, parent="agent")
+
+
+FINISHED = {"gen_ai.response.finish_reasons": ["stop"]}
+BROKEN, WHOLE = {"response": None, "failed": True, "answered": False}, {"response": "It was", "failed": False}
 NAMED = {"name": "stock"}
 ANSWERED = call(None) + result("old", **NAMED) + parts("assistant", "Old.") + parts("user", "Q")
 RESULTS = [{"role": "tool", "tool_call_id": key, "content": text} for key, text in (("c1", "3 left"), ("c2", "9 left"))]
 FINISH = {KIND: "TOOL", "input.value": {"kwargs": {}}, "output.value": '"Completed."'}
 UNKNOWN, FOUND = {"calls": [(None, None)]}, {"calls": [("3 left", False)]}
 CASES = [
+    (stream("stream-failed", error="overloaded", tokens=(100, 1)), BROKEN),
+    (stream("stream-failed-unmarked", server_error="overloaded"), BROKEN),
+    (vercel_stream(), BROKEN),
+    (stream("stream-without-usage"), WHOLE),
+    (stream("stream-closed-late", error="GeneratorExit", attributes=FINISHED), WHOLE),
+    (stream("server-failed-after-stream", server_error="disk full", attributes=FINISHED), WHOLE),
     (without_ids("own-result", ANSWERED + call("B") + result("3 left", **NAMED)), FOUND),
     (without_ids("answered-since", ANSWERED), UNKNOWN),
     (without_ids("other-arguments", call("A") + result("old", **NAMED)), UNKNOWN),
