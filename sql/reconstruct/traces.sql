@@ -28,6 +28,7 @@ usage as (
         -- A sum that lacks a request would look right and be too low.
         whole_sum(input_tokens, failed) as input_tokens,
         whole_sum(output_tokens, failed) as output_tokens,
+        bool_or(coalesce(input_tokens, output_tokens) is null and not failed) as lacks_tokens,
         sum(cache_read_tokens) as cache_read_tokens,
         sum(cache_write_tokens) as cache_write_tokens,
         list_sort(list(distinct model) filter (model is not null)) as models
@@ -179,7 +180,8 @@ recorded as (
                     if(is_turn and has_unseen_calls, 'tool_calls_unknown', null),
                     if(is_turn and known_session_id is null, 'session_id_missing', null),
                     if(is_turn and has_conflict, 'session_id_conflict', null),
-                    if(is_turn and has_dropped, 'attributes_dropped', null)
+                    if(is_turn and has_dropped, 'attributes_dropped', null),
+                    if(is_turn and lacks_tokens and not has_dropped and not is_spanless, 'tokens_missing', null)
                 ],
                 lambda kind: kind is not null
             ),

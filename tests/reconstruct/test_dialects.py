@@ -153,3 +153,8 @@ def test_turn(trace, expected, turns):
     turn = turns[trace.id]
     seen = turn | {"calls": [(each["result"], each["failed"]) for each in turn["calls"]]}
     assert {column: seen[column] for column in expected} == expected
+
+
+def test_a_stream_without_usage_gives_a_finding(load_run, tmp_path):
+    db = load_run(write_records(tmp_path / "spans.jsonl", stream("stream").records)).connect()
+    assert "tokens_missing" in db.value("select list(kind) from findings")

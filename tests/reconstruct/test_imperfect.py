@@ -106,7 +106,7 @@ DOCUMENTED = [
     (
         Trace("documented-openai-agents", OPENAI_AGENTS)
         .span("agent", 0, 9, {KIND: "AGENT"})
-        .span("response", 1, 2, {KIND: "LLM"}, parent="agent")
+        .span("response", 1, 2, {KIND: "LLM", "llm.token_count.prompt": 100}, parent="agent")
         .event_record(
             "response",
             2,
@@ -220,7 +220,7 @@ CASES = [
     (
         Trace("code-action", SMOLAGENTS).span("model", 1, 2, chain("Q", CODE_ACTION) | {KIND: "LLM"}, parent="lost"),
         {"user_prompt": "Q", "response": None, "answered": None},
-        ["last_spans_lost"],
+        ["last_spans_lost", "tokens_missing"],
     ),
     (
         Trace("route-for-output", LANGCHAIN)
@@ -390,8 +390,16 @@ CASES = [
         {"tool_call_count": 3},
         [],
     ),
-    (long_history("long-history-unified", is_split=False), {"user_prompt": "Text 41", "response": "A"}, []),
-    (long_history("long-history-split", is_split=True), {"user_prompt": "Text 41", "response": "A"}, []),
+    (
+        long_history("long-history-unified", is_split=False),
+        {"user_prompt": "Text 41", "response": "A"},
+        ["tokens_missing"],
+    ),
+    (
+        long_history("long-history-split", is_split=True),
+        {"user_prompt": "Text 41", "response": "A"},
+        ["tokens_missing"],
+    ),
     (
         Trace("picture-without-words").agent(None, "A cat.").chat("chat", 1, 2, PICTURE, "A cat."),
         {"user_prompt": None, "response": "A cat."},
@@ -411,7 +419,7 @@ CASES = [
             | {"gen_ai.prompt.0.content": [{"type": "text", "text": "Q"}, {"type": "image_url", "image_url": {}}]},
         ),
         {"user_prompt": "Q", "response": "A"},
-        [],
+        ["tokens_missing"],
     ),
     (graph_ending("graph-awaits-approval", ASKING), {"response": None, "answered": None}, ["response_missing"]),
     (graph_ending("graph-returns-a-result", ASKING, RESULT), {"response": "3 left", "response_source": "tool"}, []),
