@@ -1,12 +1,20 @@
 """Numbers made easy to read, alike in a verdict's sentences, the terminal and the reports."""
 
 import math
+from collections.abc import Iterable
+
+_NAMES_LISTED = 20
 
 UNKNOWN = "unknown"
 
 
 def format_count(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:,.0f}"
+
+
+def format_names(names: Iterable[str]) -> str:
+    in_order = sorted(names)
+    return ", ".join(in_order[:_NAMES_LISTED]) + " and others" * (len(in_order) > _NAMES_LISTED)
 
 
 def format_number(value: float | None, digits: int = 3) -> str:

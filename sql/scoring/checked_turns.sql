@@ -11,7 +11,10 @@ with noted as (
         built.model_call_count,
         built.tool_call_count,
         left(built.error, 300) as error,
-        list_transform(built.problems, lambda problem: problem.kind) as problems
+        has_problem(built, 'spans_missing') as is_spanless,
+        has_problem(built, 'last_spans_lost') or has_problem(built, 'tool_calls_unknown') as lacks_calls,
+        -- The turn is whole and has its prompt, but its instrumentation wrote no response.
+        has_problem(built, 'response_missing') as is_unrecorded
     from built_traces as built
     inner join traces on built.trace_id = traces.trace_id and built.slice = traces.slice
     where traces.turn_index is not null
@@ -21,7 +24,7 @@ with noted as (
 naming_calls as (
     select distinct agent
     from noted
-    where tool_call_count > 0 and list_contains(problems, 'spans_missing')
+    where tool_call_count > 0 and is_spanless
 )
 
 select
@@ -32,11 +35,9 @@ select
     failed,
     tool_call_count,
     error,
-    -- The turn is whole and has its prompt, but its instrumentation wrote no response.
-    list_contains(problems, 'response_missing') as is_unrecorded,
-    list_has_any(problems, ['last_spans_lost', 'tool_calls_unknown']) or (
-        list_contains(problems, 'spans_missing')
-        and (answered is not true or model_call_count is null or naming_calls.agent is null)
+    is_unrecorded,
+    lacks_calls or (
+        is_spanless and (answered is not true or model_call_count is null or naming_calls.agent is null)
     ) as lost_calls
 from noted
 left join naming_calls on noted.agent = naming_calls.agent

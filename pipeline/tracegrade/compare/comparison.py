@@ -25,11 +25,11 @@ from tracegrade.compare.slices import adjusted, slice_changes, traffic_mix
 from tracegrade.compare.snapshot import Snapshot
 from tracegrade.compare.usage import usage_changes
 from tracegrade.errors import UsageError, suggestion
+from tracegrade.formatting import format_names
 from tracegrade.settings import Settings
 from tracegrade.settings.gate import GateSettings
 
 _WORST_FIRST: tuple[Verdict, ...] = ("regressed", "no_verdict", "inconclusive", "passed")
-_SERVICES_NAMED = 20
 _ONLY_CHECKS = (
     "Only the checks gate, and they cannot tell a wrong answer from a right one. Add references or a judge, "
     "and read the causes whatever the verdict."
@@ -132,10 +132,9 @@ def check_attributes(run: Snapshot, gate: GateSettings) -> None:
 def _faults_of_runs(runs: dict[str, Snapshot], labelled: bool) -> Iterator[_Objection]:
     for side, run in runs.items():
         if not len(run) and run.other_services:
-            others = ", ".join(sorted(run.other_services)[:_SERVICES_NAMED])
-            more = " and others" * (len(run.other_services) > _SERVICES_NAMED)
+            others = format_names(run.other_services)
             yield _Objection(
-                "no_verdict", f"The {side} has no sessions within the filters. --service left out {others}{more}."
+                "no_verdict", f"The {side} has no sessions within the filters. --service left out {others}."
             )
         elif not len(run):
             yield _Objection("no_verdict", f"The {side} has no sessions. To see why, run `tracegrade doctor` on it.")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any
 
+from tracegrade.formatting import format_names
 from tracegrade.reconstruct.window import Window
 from tracegrade.store import Database, Run, read_sql
 from tracegrade.store.database import scan
 from tracegrade.store.schema import SQL_FOLDER
 
-_SERVICES_NAMED = 20
 _USUAL_LOG_GROUP = "/aws/bedrock-agentcore/runtimes/<agent id>-<endpoint>"
 
 
@@ -67,10 +67,8 @@ def _times_in_words(db: Database, selection: Selection) -> str:
 
 
 def _services_in_words(db: Database) -> str:
-    names = db.value("select list(distinct service order by service) from built_traces where service is not null")
-    if not names:
-        return " It names no service."
-    return f" Its services are {', '.join(names[:_SERVICES_NAMED])}{' and others' * (len(names) > _SERVICES_NAMED)}."
+    names = db.value("select list(distinct service) from built_traces where service is not null")
+    return f" Its services are {format_names(names)}." if names else " It names no service."
 
 
 def _times_covered(db: Database, selection: Selection) -> tuple[int | None, ...]:
