@@ -177,6 +177,11 @@ def test_the_run_meets_the_references_made_from_it(good, tmp_path):
     assert rows(again, query) == [(9, 1, pytest.approx(5))]
 
 
+def test_a_tilde_that_names_no_user_is_part_of_the_name(tmp_path):
+    references(store=score(tmp_path, [Session()]).store.root, out="~golden.json")
+    assert len(json.loads((tmp_path / "~golden.json").read_bytes())["scenarios"]) == 1
+
+
 def test_a_run_without_text_makes_no_references(tmp_path):
     stored = score(tmp_path, [Session([Turn(content_recorded=False)])])
     with pytest.raises(NoVerdictError, match="prompts and tool calls recorded"):

@@ -14,6 +14,7 @@ from tracegrade.evaluators.calibration.labels_file import Label, read_labels
 from tracegrade.evaluators.calibration.scales import Scale, scale_of
 from tracegrade.evaluators.calibration.sheet import COLUMNS, rows_to_label
 from tracegrade.evaluators.registry import resolve_id
+from tracegrade.paths import local_path
 from tracegrade.report.text import spreadsheet_safe
 from tracegrade.settings import Options, Settings, load_settings
 from tracegrade.store import Database, Store, read_sql
@@ -26,7 +27,7 @@ def calibrate(
 
     The option `evaluators` picks among the file's evaluators, or names the one of a file that has no such column.
     """
-    settings, given = load_settings(options), read_labels(Path(labels).expanduser())
+    settings, given = load_settings(options), read_labels(local_path(labels))
     if not given:
         raise NoVerdictError(f"{labels} has no labels yet. Fill in its `label` column.")
     with Store(settings.store, settings.load.memory).run(run).connect() as db:
@@ -48,7 +49,7 @@ def calibrate(
 
 def sample_for_labelling(run: str, path: str | Path, *, size: int = 100, **options: Unpack[Options]) -> int:
     """Write `size` random targets of each judge, or of `evaluators`, as a CSV file to label. Returns the rows."""
-    settings, path = load_settings(options), Path(path).expanduser()
+    settings, path = load_settings(options), local_path(path)
     with Store(settings.store, settings.load.memory).run(run).connect() as db:
         scored = _scored(db)
         evaluators = [resolve_id(typed, scored) for typed in options.get("evaluators") or ()] or _judges(scored)

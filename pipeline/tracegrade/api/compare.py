@@ -11,12 +11,12 @@ from tracegrade import report as reports
 from tracegrade.api.result import RunResult
 from tracegrade.api.run import Source, default_name
 from tracegrade.api.run import run as make_run
-from tracegrade.archives.listing import local_path
 from tracegrade.compare.baseline_file import FORMAT
 from tracegrade.compare.comparison import check_attributes, compare_snapshots
 from tracegrade.compare.result import Comparison
 from tracegrade.compare.snapshot import Snapshot
 from tracegrade.errors import NoVerdictError, UsageError, suggestion
+from tracegrade.paths import local_path
 from tracegrade.progress import SILENT, Progress
 from tracegrade.settings import Options, Settings, load_settings
 from tracegrade.store import Draft, Run, Store

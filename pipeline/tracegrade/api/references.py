@@ -9,6 +9,7 @@ from tracegrade.api.stores import StoreOptions, open_store
 from tracegrade.credentials import mask_credentials
 from tracegrade.errors import NoVerdictError, UsageError
 from tracegrade.evaluators.references.scenario import id_for_prompts
+from tracegrade.paths import local_path
 from tracegrade.progress import SILENT, Progress
 from tracegrade.report.text import plural
 from tracegrade.store import read_sql
@@ -47,7 +48,7 @@ def references(
         )
     dataset = {"scenarios": scenarios}
     if out is not None:
-        _write(Path(out).expanduser(), as_json(dataset), replace)
+        _write(local_path(out), as_json(dataset), replace)
         progress.note(f"Wrote {plural(len(scenarios), 'scenario')} to {out}. Read them before you rely on them.")
     return dataset
 

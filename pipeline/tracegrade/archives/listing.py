@@ -18,6 +18,7 @@ from tracegrade.archives.dated import ArrivalWindow
 from tracegrade.archives.limits import MIB
 from tracegrade.archives.model import InputFile
 from tracegrade.errors import UsageError, suggestion
+from tracegrade.paths import local_path
 
 _OWN_FILES = {"references.json", "tracegrade.toml"}
 _SOURCES = "Give a file, a folder, a quoted glob, s3://bucket/prefix/, or - for standard input."
@@ -58,10 +59,6 @@ def list_files(
                 raise unreadable(error.filename or source, error) from error
         found |= {file.path: file for file in files}
     return Listing([found[path] for path in sorted(found)], frozenset(window.skipped_days))
-
-
-def local_path(source: str) -> Path:
-    return Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises on an unknown user.
 
 
 def unreadable(path: str, error: OSError) -> UsageError:

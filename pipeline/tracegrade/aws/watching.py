@@ -17,7 +17,6 @@ from typing import Unpack
 
 from tracegrade.api.run import load_into, run
 from tracegrade.api.runs import prune
-from tracegrade.archives.listing import local_path
 from tracegrade.aws.back_off import BackOff
 from tracegrade.aws.files import held_alone
 from tracegrade.aws.log_groups import Agent
@@ -30,6 +29,7 @@ from tracegrade.errors import JudgeError, TracegradeError, UsageError
 from tracegrade.evaluators import plan_scoring
 from tracegrade.evaluators.per_session.catalog import SessionEvaluator
 from tracegrade.evaluators.per_session.ledger import Ledger
+from tracegrade.paths import local_path
 from tracegrade.progress import SILENT, Progress
 from tracegrade.reconstruct.window import window
 from tracegrade.report.text import plural

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tracegrade.archives.listing import local_path
 from tracegrade.errors import UsageError
 from tracegrade.evaluators import per_session
 from tracegrade.evaluators.builtin import CHECKS, METRICS, TRAJECTORIES
@@ -13,6 +12,7 @@ from tracegrade.evaluators.model import Evaluator, SqlEvaluator
 from tracegrade.evaluators.references import Scenario, read_references
 from tracegrade.evaluators.registry import find_id, known_evaluators, resolve_id
 from tracegrade.evaluators.user_sql import check_query
+from tracegrade.paths import local_path
 from tracegrade.progress import SILENT, Progress
 from tracegrade.settings import Settings
 from tracegrade.store import Run

@@ -10,6 +10,7 @@ from typing import Any, TypedDict
 from pydantic import Field, model_validator
 
 from tracegrade.errors import UsageError, suggestion
+from tracegrade.paths import local_path
 from tracegrade.settings.aws import AwsSettings
 from tracegrade.settings.faults import faulty_line, validated
 from tracegrade.settings.gate import GateSettings
@@ -100,7 +101,7 @@ def load_settings(options: Options) -> Settings:
     if isinstance(config, Settings):
         values = config.model_dump(exclude_unset=True, by_alias=True)
     else:
-        values = _read_file(Path(config).expanduser() if config else None).model_dump(exclude_unset=True, by_alias=True)
+        values = _read_file(local_path(config) if config else None).model_dump(exclude_unset=True, by_alias=True)
         store = named_store(store)
     if store:
         values["store"] = store

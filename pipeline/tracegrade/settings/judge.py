@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
+from tracegrade.paths import local_path
 from tracegrade.settings.section import Section, SettingPath
 
 DEFAULT_MAX_COST = 5.0
@@ -39,7 +40,7 @@ def _code_place(typed: str, info: ValidationInfo) -> str:
         raise ValueError(f"{typed!r} names no function. Use FILE.py:NAME or MODULE:NAME.")
     folder = Path((info.context or {}).get("folder", ""))
     if module.endswith(".py"):
-        return f"{folder / Path(module).expanduser()}:{name}"
+        return f"{folder / local_path(module)}:{name}"
     beside = folder / f"{module.replace('.', '/')}.py"
     return f"{beside}:{name}" if beside.is_file() else typed
 

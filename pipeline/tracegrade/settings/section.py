@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
 from tracegrade.errors import suggestion
+from tracegrade.paths import local_path
 
 QUOTE_DOTS = ' A name with a dot in it needs "quotes".'
 
@@ -40,7 +41,7 @@ def _holds_settings(value: Any, known: list[str]) -> bool:
 def _beside_the_settings_file(path: Path, info: ValidationInfo) -> Path:
     if any(escape in str(path) for escape in "\b\f\n\r\t"):
         raise ValueError(f"a backslash has turned the path into {str(path)!r}. Write paths with /.")
-    return Path((info.context or {}).get("folder", "")) / path.expanduser()
+    return Path((info.context or {}).get("folder", "")) / local_path(path)
 
 
 SettingPath = Annotated[Path, AfterValidator(_beside_the_settings_file)]

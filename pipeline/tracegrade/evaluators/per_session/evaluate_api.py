@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 from tracegrade.errors import UsageError
 from tracegrade.evaluators.per_session.agentcore_config import read_json
 from tracegrade.evaluators.per_session.budget import Tokens
+from tracegrade.paths import local_path
 from tracegrade.settings.faults import describe_faults
 from tracegrade.settings.section import Section
 
@@ -46,7 +47,7 @@ class EvaluateRequest(Section):
 
 
 def parse_request(request: Mapping[str, Any] | str | Path | None, fields: dict[str, Any]) -> EvaluateRequest:
-    given = read_json(Path(request).expanduser()) if isinstance(request, str | Path) else request or {}
+    given = read_json(local_path(request)) if isinstance(request, str | Path) else request or {}
     if isinstance(given, list):  # AWS's guide saves a session as a bare list of spans.
         given = {"evaluationInput": {"sessionSpans": given}}
     if not isinstance(given, Mapping):
